@@ -1,0 +1,3 @@
+from walklab.cli.main import main
+
+main(prog_name="walklab")

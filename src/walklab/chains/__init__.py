@@ -1,0 +1,1 @@
+"""Markov chains: where they settle and how fast."""

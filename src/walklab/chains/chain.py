@@ -1,0 +1,184 @@
+"""The Chain: the one thing that spectra, mixing times, sampling and the claims are written for.
+
+Rows sum to 1 and distributions are row vectors. Algorithms ask a chain for what it offers and
+never for its type; what it cannot offer raises `OutOfReach`.
+"""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.errors import InputError, OutOfReach, in_interval
+from walklab.graphs.graph import Graph
+from walklab.graphs.labels import Labels
+from walklab.graphs.matrices import divide_rows, labelled_csr
+
+DENSE_LIMIT = 8_192  # states; half a gigabyte a matrix
+ROUNDED_ROW = 0.005  # a row sum this close to 1 is taken for rounded figures
+EXACT_ROW = 1e-12  # and this close, for floating-point error, which is not worth a note
+
+
+@dataclass(frozen=True)
+class Jumps:
+    """A rank-one part: from state i, with probability `chance[i]`, go to a draw from `landing`."""
+
+    chance: np.ndarray
+    landing: np.ndarray
+
+
+class Chain:
+    """A Markov chain on finitely many states, from its transition matrix (dense or sparse).
+
+    The matrix is held as `links`, which is sparse, plus `jumps`, which has rank one or is absent.
+    A chain too large to hold overrides the methods and properties that it can still offer.
+    """
+
+    jumps: Jumps | None = None
+    #: The log of a stationary law, up to a constant, where it is known by construction.
+    log_weights: np.ndarray | None = None
+    #: Whether detailed balance with `log_weights` holds by construction.
+    known_reversible: bool = False
+    #: Whether the chain looks the same from every state, so that one start stands for all.
+    transitive: bool = False
+    #: Whether vectors over all states fit in memory.
+    listable: bool = True
+    #: What was changed or decided while making the chain.
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, matrix: Any, labels: Iterable[Any] | None = None) -> None:
+        links, self._labels = labelled_csr(matrix, labels)
+        totals = links.sum(axis=1)
+        self.notes = _check_row_sums(links, totals, self._labels)
+        self._links = divide_rows(links, totals)
+
+    @classmethod
+    def trusted(cls, links: sp.csr_array, labels: Labels, **knowledge: Any) -> "Chain":
+        """A chain from parts already in canonical form, with what is known of it."""
+        chain = cls.__new__(cls)
+        vars(chain).update(knowledge, _links=links, _labels=labels)
+        return chain
+
+    @property
+    def n(self) -> int:
+        """The number of states."""
+        return len(self._labels)
+
+    @property
+    def labels(self) -> Labels:
+        return self._labels
+
+    def label(self, state: int) -> str:
+        """The name of one state, without listing the others."""
+        return str(self.labels[state])
+
+    def position(self, label: Any) -> int:
+        """The state with this name, without listing the others."""
+        return self.labels.position(label)
+
+    @property
+    def links(self) -> sp.csr_array:
+        """The sparse part. Each possible move is stored, even one that underflows to 0."""
+        return self._links
+
+    @property
+    def step_cost(self) -> int:
+        """About how many multiplications one `forward` of one vector takes."""
+        return int(self.links.nnz) + self.n
+
+    @property
+    def matrix(self) -> sp.csr_array:
+        """The whole transition matrix, where it fits."""
+        return self.links if self.jumps is None else sp.csr_array(self.dense())
+
+    def dense(self) -> np.ndarray:
+        """The whole transition matrix as a new array, where it fits."""
+        if self.n > DENSE_LIMIT:
+            raise OutOfReach(f"A dense matrix is built for at most {DENSE_LIMIT:,} states.")
+        matrix = self.links.toarray()
+        if self.jumps is not None:
+            matrix += np.outer(self.jumps.chance, self.jumps.landing)
+        return matrix
+
+    def forward(self, laws: np.ndarray) -> np.ndarray:
+        """pM, for one distribution or for each column of an n × b block."""
+        moved = self.links.T @ laws
+        if self.jumps is not None:
+            moved += np.multiply.outer(self.jumps.landing, self.jumps.chance @ laws)
+        return moved
+
+    def backward(self, functions: np.ndarray) -> np.ndarray:
+        """Mf, for one function or for each column of an n × b block."""
+        averaged = self.links @ functions
+        if self.jumps is not None:
+            averaged += np.multiply.outer(self.jumps.chance, self.jumps.landing @ functions)
+        return averaged
+
+    def undamped(self) -> tuple["Chain", float]:
+        """A chain S and a factor c with M = cS + (1 − c)·1v for some distribution v.
+
+        Apart from one eigenvalue 1, M's eigenvalues are c times S's, which may be far better
+        conditioned since S can split into components.
+        """
+        if self.jumps is None or not 0 < (jump := float(self.jumps.chance.min())) < 1:
+            return self, 1.0
+        chance = (self.jumps.chance - jump) / (1 - jump)
+        rest = Jumps(chance, self.jumps.landing) if chance.any() else None
+        return Chain.trusted(self.links / (1 - jump), self.labels, jumps=rest), 1 - jump
+
+    def lazy(self, stay: float = 0.5) -> "Chain":
+        """The chain that stays put with probability `stay`, and otherwise steps like this one."""
+        stay = in_interval("lazy", stay, 0, 1, "[)")
+        if stay == 0:
+            return self
+        slowed = copy(self)
+        # Through COO, since adding CSR matrices would drop the moves that underflowed.
+        moves, states = self.links.tocoo(), np.arange(self.n, dtype=self.links.indices.dtype)
+        data = np.append((1 - stay) * moves.data, np.full(self.n, stay))
+        where = np.append(moves.row, states), np.append(moves.col, states)
+        slowed._links = sp.csr_array((data, where), shape=moves.shape)
+        if self.jumps is not None:
+            slowed.jumps = Jumps((1 - stay) * self.jumps.chance, self.jumps.landing)
+        return slowed
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"Chain({self.n:,} states)", *self.notes])
+
+
+def random_walk(graph: Graph, lazy: float = 0.0) -> Chain:
+    """The walk that follows an arc with probability proportional to its weight."""
+    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    dead_ends = np.flatnonzero(graph.degrees == 0)
+    if dead_ends.size:
+        raise InputError(
+            f"Node {graph.labels[dead_ends[0]]!r} is a dead end ({dead_ends.size:,} in all), so "
+            "the walk is undefined there. Take the largest component, or use PageRank."
+        )
+    return Chain.trusted(
+        divide_rows(graph.adjacency, graph.strengths),
+        graph.labels,
+        log_weights=None if graph.directed else np.log(graph.strengths),
+        known_reversible=not graph.directed,
+        transitive=graph.transitive,
+    ).lazy(lazy)
+
+
+def _check_row_sums(links: sp.csr_array, totals: np.ndarray, labels: Labels) -> tuple[str, ...]:
+    """Refuse rows far from summing to 1, and return a note on those that were merely rounded."""
+    excess = np.abs(totals - 1)
+    if excess.max() > ROUNDED_ROW:
+        row = int(np.argmax(excess > ROUNDED_ROW))
+        by_columns = np.abs(links.sum(axis=0) - 1).max() <= ROUNDED_ROW
+        hint = " The columns sum to 1: try --transpose, or the matrix's .T." if by_columns else ""
+        raise InputError(f"Row {labels[row]} sums to {totals[row]:.6g}, not 1.{hint}")
+    rounded = np.flatnonzero(excess > EXACT_ROW)
+    if rounded.size == 0:
+        return ()
+    others = f" and {rounded.size - 1:,} more" if rounded.size > 1 else ""
+    first = rounded[0]
+    return (
+        f"Rescaled row {labels[first]} (its sum was {totals[first]:.12g}){others} to sum to 1.",
+    )

@@ -1,0 +1,1 @@
+"""The claims of the lecture: hypotheses, measurement, bound, verdict."""

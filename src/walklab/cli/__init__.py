@@ -1,0 +1,1 @@
+"""The `walklab` command. Modules here import the numeric stack only when they run."""

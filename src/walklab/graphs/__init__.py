@@ -1,0 +1,1 @@
+"""Graphs: the type, the families, their structure and their walk counts."""

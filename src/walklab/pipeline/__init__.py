@@ -1,0 +1,1 @@
+"""From settings to a study: validate, plan, compute what is missing, gather."""

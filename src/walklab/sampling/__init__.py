@@ -1,0 +1,1 @@
+"""Metropolis-Hastings: targets, samplers, the exact truth and diagnostics."""
