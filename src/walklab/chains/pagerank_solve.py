@@ -1,0 +1,191 @@
+"""Solve z = (1 − α)·zP + b, where P is the link matrix with empty rows for dead ends.
+
+For b = α·v the solution is a multiple of PageRank. Components are taken in order. Each is solved
+by BiCGSTAB with a Gauss–Seidel sweep as its preconditioner; the sweep pushes along out-links, so
+it needs no transposed matrix and yields the product with the matrix in the same pass. Where
+BiCGSTAB stalls, plain sweeps take over for a while, and those always converge.
+"""
+
+import numpy as np
+
+from walklab.chains.pagerank_bound import Links
+from walklab.chains.pagerank_order import Ordering
+from walklab.jit import kernel
+
+PASS_LIMIT = 500_000  # for one component; plain sweeps reach rounding error within it at α = 1e-4
+PATIENCE = 40  # passes that BiCGSTAB may at first take to halve the residual
+NEGLIGIBLE = 1e-280  # less than this flowing into a component cannot be scaled, and cannot matter
+WORK_VECTORS = 9
+
+#: The cells of a `gauge`, by which a running solve reports to another thread and is stopped.
+LINKS_READ, FRACTION, STOP = range(3)
+
+_REORDER_SUMS = {"reassoc", "contract"}
+
+
+def solve(
+    links: Links,
+    ordering: Ordering,
+    jump: float,
+    source: np.ndarray,
+    accuracy: float,
+    gauge: np.ndarray,
+) -> np.ndarray:
+    """z for b = `source`, with a residual of about `accuracy`·‖z‖₁ at most."""
+    pages, bounds, inner, stays, units = ordering
+    holds = 1 / ((1 - stays) + jump * stays)  # Each arrival's visits, by the self-loop.
+    work = np.empty((WORK_VECTORS, np.diff(bounds).max()))
+    inflow, z = source.copy(), np.empty(len(source))
+    gains = (1 - jump) * units * holds
+    _solve_in_order(
+        *links, pages, bounds, *inner, gains, holds, 1 - jump, accuracy, inflow, z, work, gauge
+    )
+    return z
+
+
+@kernel(fastmath=_REORDER_SUMS)
+def _sweep(
+    starts: np.ndarray,
+    heads: np.ndarray,
+    chances: np.ndarray,
+    gains: np.ndarray,
+    pending: np.ndarray,
+    taken: np.ndarray,
+) -> None:
+    """Each page in turn takes what is pending there, and pushes its part along its links."""
+    for slot in range(len(gains)):
+        taken[slot] = amount = pending[slot]
+        pending[slot] = 0.0
+        share = amount * gains[slot]
+        if len(chances):
+            for k in range(starts[slot], starts[slot + 1]):
+                pending[heads[k]] += share * chances[k]
+        else:
+            for k in range(starts[slot], starts[slot + 1]):
+                pending[heads[k]] += share
+
+
+@kernel
+def _shadow(slot: int) -> float:
+    """BiCGSTAB's fixed test vector: scrambled, so that no symmetry of the graph can cancel it."""
+    return np.float64((slot * slot * 2654435761 + slot * 40503 + 12345) >> 12 & 0xFFFFF)
+
+
+@kernel(fastmath=_REORDER_SUMS)
+def _solve_component(
+    starts: np.ndarray,
+    heads: np.ndarray,
+    chances: np.ndarray,
+    gains: np.ndarray,
+    accuracy: float,
+    work: np.ndarray,
+    gauge: np.ndarray,
+) -> None:
+    """From an inflow of 1-norm 1 in `work[0]`, leave in `work[1]` what each page takes in all."""
+    size = len(gains)
+    # Settled: the residual and the solution. On trial: the same two, as r and x.
+    left, total, r, x, p, v, t = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
+    p_taken, r_taken = work[7], work[8]
+    links = np.float64(starts[size] - starts[0])
+    for i in range(size):
+        total[i] = 0.0
+    settled_norm, passes, patience = 1.0, 0, PATIENCE
+    while passes < PASS_LIMIT and not gauge[STOP]:
+        rho = 0.0
+        for i in range(size):
+            r[i] = p[i] = v[i] = left[i]
+            x[i] = total[i]
+            rho += _shadow(i) * left[i]
+        norm, mass, record, deadline = settled_norm, 0.0, settled_norm, passes + patience
+        while norm > accuracy * mass and passes < deadline and not gauge[STOP]:
+            _sweep(starts, heads, chances, gains, v, p_taken)
+            slope = 0.0
+            for i in range(size):
+                v[i] = p[i] - v[i]
+                slope += _shadow(i) * v[i]
+            stride = rho / slope
+            for i in range(size):
+                r[i] = t[i] = r[i] - stride * v[i]
+            _sweep(starts, heads, chances, gains, t, r_taken)
+            tr = tt = 0.0
+            for i in range(size):
+                image = r[i] - t[i]
+                tr += image * r[i]
+                tt += image * image
+            omega = tr / tt if tt > 0 else 1.0
+            norm = mass = next_rho = 0.0
+            for i in range(size):
+                x[i] += stride * p_taken[i] + omega * r_taken[i]
+                r[i] -= omega * (r[i] - t[i])
+                norm += abs(r[i])
+                mass += abs(x[i])
+                next_rho += _shadow(i) * r[i]
+            beta, rho = next_rho / rho * stride / omega, next_rho
+            for i in range(size):
+                p[i] = v[i] = r[i] + beta * (p[i] - omega * v[i])
+            passes += 2
+            gauge[LINKS_READ] += 2 * links
+            if norm < record / 2:
+                record, deadline = norm, passes + patience
+        if norm < settled_norm:  # A breakdown leaves NaN, and is thrown away here.
+            for i in range(size):
+                left[i], total[i] = r[i], x[i]
+            if norm <= accuracy * mass:
+                return
+        for _ in range(patience):
+            _sweep(starts, heads, chances, gains, left, r_taken)
+            settled_norm = mass = 0.0
+            for i in range(size):
+                total[i] += r_taken[i]
+                settled_norm += abs(left[i])
+                mass += abs(total[i])
+            passes += 1
+            gauge[LINKS_READ] += links
+            if settled_norm <= accuracy * mass or gauge[STOP]:
+                return
+        patience *= 2
+
+
+@kernel
+def _solve_in_order(
+    starts: np.ndarray,
+    heads: np.ndarray,
+    chances: np.ndarray,
+    pages: np.ndarray,
+    bounds: np.ndarray,
+    inner_starts: np.ndarray,
+    inner_heads: np.ndarray,
+    inner_chances: np.ndarray,
+    gains: np.ndarray,
+    holds: np.ndarray,
+    damping: float,
+    accuracy: float,
+    inflow: np.ndarray,
+    z: np.ndarray,
+    work: np.ndarray,
+    gauge: np.ndarray,
+) -> None:
+    """Solve each component, and add what leaves it to the inflow of those downstream."""
+    for c in range(len(bounds) - 1):
+        first, end = bounds[c], bounds[c + 1]
+        scale = 0.0
+        for slot in range(first, end):
+            scale += abs(inflow[pages[slot]])
+        if end - first > 1 and scale > NEGLIGIBLE:
+            for slot in range(first, end):
+                work[0, slot - first] = inflow[pages[slot]] / scale
+            rows = inner_starts[first : end + 1]
+            _solve_component(
+                rows, inner_heads, inner_chances, gains[first:end], accuracy, work, gauge
+            )
+            for slot in range(first, end):
+                inflow[pages[slot]] = work[1, slot - first] * scale
+        for slot in range(first, end):
+            z[pages[slot]] = inflow[pages[slot]] * holds[slot]
+        for slot in range(first, end):
+            page = pages[slot]
+            leaving = damping * z[page]
+            equal_share = leaving / (starts[page + 1] - starts[page])
+            for k in range(starts[page], starts[page + 1]):
+                inflow[heads[k]] += leaving * chances[k] if len(chances) else equal_share
+    gauge[LINKS_READ] += len(heads)
