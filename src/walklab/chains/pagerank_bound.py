@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from walklab.errors import OutOfReach
 from walklab.graphs.graph import Graph
 from walklab.jit import kernel
 
+MOST_PAGES, MOST_LINKS = 2 * 10**9, 4 * 10**9  # so that indices fit in 32 bits
 ROUNDING = 2.0**-53
 
 # A share of x reaches the computed G(x) through at most 10 roundings: 4 in a link's chance or in v,
@@ -38,7 +40,9 @@ class Links(NamedTuple):
 def links_of(graph: Graph) -> Links:
     """The graph's links, each with the chance that a surfer who does not jump follows it."""
     matrix = graph.adjacency
-    starts = matrix.indptr.astype(np.uint64)
+    if matrix.nnz >= MOST_LINKS or graph.n >= MOST_PAGES:
+        raise OutOfReach(f"PageRank takes under {MOST_PAGES:,} pages and {MOST_LINKS:,} links.")
+    starts = matrix.indptr.astype(np.uint32)
     heads = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return Links(starts, heads, proportions(starts, matrix.data) if graph.weighted else np.empty(0))
 

@@ -67,7 +67,7 @@ def landing_law(labels: Labels, jump_to: Any = None) -> np.ndarray:
         )
     if not weights.any():
         raise InputError("Jumps have nowhere to land: no page has a jump weight above 0.")
-    return proportions(np.array([0, n], dtype=np.uint64), weights)
+    return proportions(np.array([0, n], dtype=np.uint32), weights)
 
 
 def _weights_by_page(labels: Labels, jump_to: Any) -> np.ndarray:

@@ -15,7 +15,7 @@ from walklab.jit import kernel
 PASS_LIMIT = 500_000  # for one component; plain sweeps reach rounding error within it at α = 1e-4
 PATIENCE = 40  # passes that BiCGSTAB may at first take to halve the residual
 NEGLIGIBLE = 1e-280  # less than this flowing into a component cannot be scaled, and cannot matter
-WORK_VECTORS = 9
+WORK_VECTORS = 7
 
 #: The cells of a `gauge`, by which a running solve reports to another thread and is stopped.
 LINKS_READ, FRACTION, STOP = range(3)
@@ -52,11 +52,15 @@ def _sweep(
     pending: np.ndarray,
     taken: np.ndarray,
 ) -> None:
-    """Each page in turn takes what is pending there, and pushes its part along its links."""
+    """Each page in turn takes what is pending there, and pushes its part along its links.
+
+    What was pushed backwards is left pending. Give an empty `taken` if it is not wanted.
+    """
     for slot in range(len(gains)):
-        taken[slot] = amount = pending[slot]
+        if len(taken):
+            taken[slot] = pending[slot]
+        share = pending[slot] * gains[slot]
         pending[slot] = 0.0
-        share = amount * gains[slot]
         if len(chances):
             for k in range(starts[slot], starts[slot + 1]):
                 pending[heads[k]] += share * chances[k]
@@ -81,69 +85,73 @@ def _solve_component(
     work: np.ndarray,
     gauge: np.ndarray,
 ) -> None:
-    """From an inflow of 1-norm 1 in `work[0]`, leave in `work[1]` what each page takes in all."""
+    """From an inflow b of 1-norm 1 in `work[0]`, leave in `work[1]` what each page takes in all.
+
+    If a sweep leaves Bu pending of u, then a sweep from the solution of u − Bu = b takes just that.
+    """
     size = len(gains)
-    # Settled: the residual and the solution. On trial: the same two, as r and x.
-    left, total, r, x, p, v, t = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
-    p_taken, r_taken = work[7], work[8]
-    links = np.float64(starts[size] - starts[0])
+    # The residual and the solution that are settled; then those on trial, and BiCGSTAB's own.
+    left, u, r, x, p, v, t = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
+    nothing, links = left[:0], np.float64(starts[size] - starts[0])
     for i in range(size):
-        total[i] = 0.0
-    settled_norm, passes, patience = 1.0, 0, PATIENCE
-    while passes < PASS_LIMIT and not gauge[STOP]:
+        u[i] = 0.0
+    norm, mass, passes, patience = 1.0, 0.0, 0, PATIENCE
+    while norm > accuracy * mass and passes < PASS_LIMIT and not gauge[STOP]:
         rho = 0.0
         for i in range(size):
             r[i] = p[i] = v[i] = left[i]
-            x[i] = total[i]
+            x[i] = u[i]
             rho += _shadow(i) * left[i]
-        norm, mass, record, deadline = settled_norm, 0.0, settled_norm, passes + patience
+        settled_norm, record, deadline = norm, norm, passes + patience
         while norm > accuracy * mass and passes < deadline and not gauge[STOP]:
-            _sweep(starts, heads, chances, gains, v, p_taken)
+            _sweep(starts, heads, chances, gains, v, nothing)
             slope = 0.0
             for i in range(size):
-                v[i] = p[i] - v[i]
-                slope += _shadow(i) * v[i]
+                slope += _shadow(i) * (p[i] - v[i])
             stride = rho / slope
             for i in range(size):
-                r[i] = t[i] = r[i] - stride * v[i]
-            _sweep(starts, heads, chances, gains, t, r_taken)
-            tr = tt = 0.0
+                r[i] = t[i] = r[i] - stride * (p[i] - v[i])
+            _sweep(starts, heads, chances, gains, t, nothing)
+            tr = tt = shadow_r = shadow_t = 0.0
             for i in range(size):
                 image = r[i] - t[i]
                 tr += image * r[i]
                 tt += image * image
+                shadow_r += _shadow(i) * r[i]
+                shadow_t += _shadow(i) * image
             omega = tr / tt if tt > 0 else 1.0
-            norm = mass = next_rho = 0.0
+            next_rho = shadow_r - omega * shadow_t
+            beta, rho = next_rho / rho * stride / omega, next_rho
+            norm = mass = 0.0
             for i in range(size):
-                x[i] += stride * p_taken[i] + omega * r_taken[i]
+                x[i] += stride * p[i] + omega * r[i]
                 r[i] -= omega * (r[i] - t[i])
+                p[i] = v[i] = r[i] + beta * (p[i] - omega * (p[i] - v[i]))
                 norm += abs(r[i])
                 mass += abs(x[i])
-                next_rho += _shadow(i) * r[i]
-            beta, rho = next_rho / rho * stride / omega, next_rho
-            for i in range(size):
-                p[i] = v[i] = r[i] + beta * (p[i] - omega * v[i])
             passes += 2
-            gauge[LINKS_READ] += 2 * links
             if norm < record / 2:
                 record, deadline = norm, passes + patience
-        if norm < settled_norm:  # A breakdown leaves NaN, and is thrown away here.
+        if norm < settled_norm:
             for i in range(size):
-                left[i], total[i] = r[i], x[i]
-            if norm <= accuracy * mass:
-                return
-        for _ in range(patience):
-            _sweep(starts, heads, chances, gains, left, r_taken)
-            settled_norm = mass = 0.0
+                left[i], u[i] = r[i], x[i]
+        else:  # No gain, or the NaN that a breakdown leaves.
+            norm, mass = settled_norm, 0.0
+        deadline = passes + patience
+        while norm > accuracy * mass and passes < deadline and not gauge[STOP]:
+            norm = mass = 0.0
             for i in range(size):
-                total[i] += r_taken[i]
-                settled_norm += abs(left[i])
-                mass += abs(total[i])
+                u[i] += left[i]
+                mass += abs(u[i])
+            _sweep(starts, heads, chances, gains, left, nothing)
+            for i in range(size):
+                norm += abs(left[i])
             passes += 1
-            gauge[LINKS_READ] += links
-            if settled_norm <= accuracy * mass or gauge[STOP]:
-                return
         patience *= 2
+    for i in range(size):
+        left[i] += u[i]  # With the residual added, the last sweep is one more plain step as well.
+    _sweep(starts, heads, chances, gains, left, u)
+    gauge[LINKS_READ] += (passes + 1) * links
 
 
 @kernel
