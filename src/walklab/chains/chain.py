@@ -18,6 +18,7 @@ from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import divide_rows, labelled_csr
 
 DENSE_LIMIT = 8_192  # states; half a gigabyte a matrix
+PROBE_LIMIT = 2_048  # states up to which a matrix-free chain's moves are read off `backward`
 ROUNDED_ROW = 0.005  # a row sum this close to 1 is taken for rounded figures
 EXACT_ROW = 1e-12  # and this close, for floating-point error, which is not worth a note
 
@@ -48,6 +49,7 @@ class Chain:
     listable: bool = True
     #: What was changed or decided while making the chain.
     notes: tuple[str, ...] = ()
+    _links: sp.csr_array | None = None
 
     def __init__(self, matrix: Any, labels: Iterable[Any] | None = None) -> None:
         links, self._labels = labelled_csr(matrix, labels)
@@ -82,7 +84,19 @@ class Chain:
     @property
     def links(self) -> sp.csr_array:
         """The sparse part. Each possible move is stored, even one that underflows to 0."""
+        if self._links is None:
+            if self.n > PROBE_LIMIT:
+                raise OutOfReach("This chain is too large to list its moves.")
+            self._links = sp.csr_array(self.backward(np.eye(self.n)))
         return self._links
+
+    @property
+    def held(self) -> bool:
+        """Whether the chain offers `links`, and not only `forward` and `backward`."""
+        try:
+            return self.links is not None
+        except OutOfReach:
+            return False
 
     @property
     def step_cost(self) -> int:
@@ -128,6 +142,34 @@ class Chain:
         chance = (self.jumps.chance - jump) / (1 - jump)
         rest = Jumps(chance, self.jumps.landing) if chance.any() else None
         return Chain.trusted(self.links / (1 - jump), self.labels, jumps=rest), 1 - jump
+
+    def block(self, states: np.ndarray) -> "Chain":
+        """The moves among `states`, in that order. Unless they are closed, rows sum to less."""
+        if len(states) == self.n and (np.diff(states) > 0).all():
+            return self
+        known: dict[str, Any] = {}
+        if self.jumps is not None:
+            jumps = Jumps(self.jumps.chance[states], self.jumps.landing[states])
+            known["jumps"] = jumps if jumps.chance.any() and jumps.landing.any() else None
+        if self.known_reversible and self.log_weights is not None:
+            weights = self.log_weights[states]
+            if np.isfinite(weights).all():
+                known.update(log_weights=weights, known_reversible=True)
+        labels = Labels(self.labels.arrow.take(states))
+        rows = self.links[states]
+        # A run of states is sliced, which takes no time in proportion to the whole chain.
+        run = slice(states[0], states[-1] + 1) if (np.diff(states) == 1).all() else states
+        links = rows[:, run]
+        links.sort_indices()
+        return Chain.trusted(links, labels, **known)
+
+    def links_through_hub(self) -> sp.csr_array:
+        """The links, with any jumps passing through an extra state, numbered n, in no time."""
+        if self.jumps is None:
+            return self.links
+        into_hub = sp.csr_array(self.jumps.chance[:, None])
+        out_of_hub = sp.csr_array(self.jumps.landing[None, :])
+        return sp.block_array([[self.links, into_hub], [out_of_hub, None]], format="csr")
 
     def lazy(self, stay: float = 0.5) -> "Chain":
         """The chain that stays put with probability `stay`, and otherwise steps like this one."""

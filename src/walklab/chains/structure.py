@@ -1,16 +1,17 @@
 """Communicating classes, periods and transient states: what follows from the possible moves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import numpy as np
-import scipy.sparse as sp
 
 from walklab.chains.chain import Chain
+from walklab.chains.memory import remembered
+from walklab.errors import OutOfReach
 from walklab.graphs.components import periods, strong_components
 from walklab.graphs.labels import Labels
-from walklab.graphs.matrices import entry_rows, with_entries
+from walklab.graphs.matrices import entry_rows
 from walklab.records import Record
 
 if TYPE_CHECKING:
@@ -61,29 +62,55 @@ class Structure(Record):
         return pd.DataFrame({"state": list(self.labels), **columns, "transient": self.transient})
 
 
-_known: WeakKeyDictionary[Chain, Structure] = WeakKeyDictionary()
-
-
+@remembered
 def structure(chain: Chain) -> Structure:
-    """The classes of `chain`, from which moves are possible, however unlikely."""
-    if chain not in _known:
-        arcs = possible_moves(chain)
-        classes = strong_components(arcs)
-        closed = np.ones(classes.max() + 1, dtype=bool)
-        if len(closed) > 1:
-            tails = classes[entry_rows(arcs)]
-            closed[tails[tails != classes[arcs.indices]]] = False
-        count = classes[: chain.n].max() + 1
-        period = periods(arcs, classes, hub=chain.n)
-        _known[chain] = Structure(classes[: chain.n], closed[:count], period[:count], chain.labels)
-    return _known[chain]
+    """The classes of `chain`, from which moves are possible, however unlikely.
+
+    >>> structure(Chain([[0, 1], [1, 0]])).period
+    2
+    """
+    if not chain.held:
+        return _irreducible(chain, _period_by_stepping(chain))
+    if chain.links.nnz == chain.n**2:
+        return _irreducible(chain, 1)
+    arcs = chain.links_through_hub()
+    classes = strong_components(arcs)
+    closed = np.ones(classes.max() + 1, dtype=bool)
+    if len(closed) > 1:
+        tails = classes[entry_rows(arcs)]
+        closed[tails[tails != classes[arcs.indices]]] = False
+    count = classes[: chain.n].max() + 1
+    period = periods(arcs, classes, hub=chain.n)
+    return Structure(classes[: chain.n], closed[:count], period[:count], chain.labels)
 
 
-def possible_moves(chain: Chain) -> sp.csr_array:
-    """A matrix of ones on the possible moves. Jumps pass through an extra node, numbered n."""
-    arcs = with_entries(chain.links, np.ones(chain.links.nnz))
-    if chain.jumps is None:
-        return arcs
-    into_hub = sp.csr_array(chain.jumps.chance[:, None] > 0)
-    out_of_hub = sp.csr_array(chain.jumps.landing[None, :] > 0)
-    return sp.block_array([[arcs, into_hub], [out_of_hub, None]], format="csr")
+def _irreducible(chain: Chain, period: int) -> Structure:
+    classes = np.zeros(chain.n, dtype=np.int8)
+    return Structure(classes, np.array([True]), np.array([period]), chain.labels)
+
+
+def _period_by_stepping(chain: Chain) -> int:
+    """The period of a matrix-free chain, which must turn out to be irreducible."""
+    period = _search(chain.backward, chain.n)
+    weights = chain.log_weights
+    if not (chain.known_reversible and weights is not None and np.isfinite(weights).all()):
+        _search(chain.forward, chain.n)
+    return period
+
+
+def _search(step: Callable[[np.ndarray], np.ndarray], n: int) -> int:
+    """Breadth first from state 0, one product a level. Returns the gcd of the cycle lengths."""
+    depth = np.full(n, -1, dtype=np.int32)
+    depth[0] = level = period = 0
+    while (frontier := depth == level).any():
+        level += 1
+        reached = step(frontier.astype(np.float64)) > 0
+        depth[reached & (depth < 0)] = level
+        if period != 1:
+            period = int(np.gcd.reduce(level - depth[reached], initial=period))
+    if (depth < 0).any():
+        raise OutOfReach(
+            "Some states of this chain seem never to reach others, and it is too large to list "
+            "its moves, so its classes are unknown."
+        )
+    return period

@@ -1,0 +1,132 @@
+"""The cut that holds a chain back.
+
+A set S has conductance Φ = flow(S→Sᶜ)/min(π(S), π(Sᶜ)), and t_mix(ε) ≥ (½ − ε)/Φ. States are
+ordered by the second right eigenvector, and the best of the n − 1 cuts along that order is taken;
+for a reversible chain it has gap/2 ≤ Φ ≤ √(2·gap). Any other chain is first averaged with its time
+reversal, which changes the flow across no cut.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.chains.chain import Chain, random_walk
+from walklab.chains.eigenpairs import second_vector
+from walklab.chains.memory import remembered
+from walklab.chains.reversibility import balancing_law
+from walklab.chains.stationary import stationary
+from walklab.chains.structure import structure
+from walklab.chains.sweep import best_cut
+from walklab.errors import InputError, OutOfReach, in_interval
+from walklab.graphs.graph import Graph
+from walklab.graphs.labels import Labels
+from walklab.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LIGHTEST = 1e-290
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bottleneck(Record):
+    """`side` masks the lighter side of the cut, `nodes` names its states, and `mass` is its π.
+
+    `t_mix_lower` is the bound that the cut puts on the mixing time at ε = 1/4.
+    """
+
+    conductance: float
+    mass: float
+    nodes: Labels
+    t_mix_lower: float
+    method: str
+    side: np.ndarray = field(repr=False)
+    labels: Labels = field(repr=False)
+
+    def lower_bound(self, eps: float) -> float:
+        """The bound on the mixing time at `eps`."""
+        return self.t_mix_lower * 4 * (0.5 - in_interval("eps", eps, 0, 0.5, "()"))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"state": list(self.labels), "side": self.side})
+
+
+@remembered
+def bottleneck(chain: Chain) -> Bottleneck:
+    """The best sweep cut. Transient states carry no flow, and are never on its `side`.
+
+    Of several closed classes the smallest is the side, with conductance 0; its mass is then under
+    the law that gives each class an equal share.
+
+    >>> cut = bottleneck(Chain([[0.75, 0.25], [0.125, 0.875]]))
+    >>> cut.nodes, round(cut.conductance, 12)
+    (['0'], 0.25)
+    """
+    if balancing_law(chain) is not None and not chain.held:
+        return _swept(chain, chain, np.arange(chain.n))
+    found = structure(chain)
+    closed = np.flatnonzero(found.closed)
+    if len(closed) > 1:
+        side = found.classes == closed[np.argmin(np.bincount(found.classes)[closed])]
+        nodes = chain.labels[side]
+        return Bottleneck(0.0, 1 / len(closed), nodes, math.inf, "closed class", side, chain.labels)
+    states = np.flatnonzero(~found.transient)
+    if len(states) == 1:
+        raise InputError("The chain settles on a single state, so there is no cut to find.")
+    return _swept(chain, chain.block(states), states)
+
+
+def _swept(whole: Chain, chain: Chain, states: np.ndarray) -> Bottleneck:
+    """The cut of `chain`, which is the closed class `states` of `whole`."""
+    log_pi, reversible, method = balancing_law(chain), chain, "sweep of the second eigenvector"
+    error = 1e-9
+    if log_pi is None:
+        law = stationary(chain)
+        if not (error := law.error) < 1e-3:
+            raise OutOfReach("The stationary law is unproven, so the flow across a cut is too.")
+        log_pi = np.maximum(law.log_pi, np.log(LIGHTEST))
+        reversible = _averaged_with_reversal(chain, np.exp(log_pi))
+        method += " of the chain averaged with its reversal"
+    vector = second_vector(reversible)
+    with np.errstate(divide="ignore"):  # The order of vector/√π, which itself may overflow.
+        size = np.log(np.abs(vector)) - log_pi / 2
+    order = np.lexsort([np.where(vector < 0, -size, size), vector >= 0])
+    lighter, log_mass, log_conductance = best_cut(chain, log_pi, order)
+    side = np.zeros(whole.n, dtype=bool)
+    side[states[lighter]] = True
+    conductance = math.exp(log_conductance)
+    # The bound allows for the error of Φ, and stays finite where Φ underflows.
+    steps, labels = (1 - 1e-10) / (4 * max(conductance, LIGHTEST) * (1 + error) ** 2), whole.labels
+    return Bottleneck(conductance, math.exp(log_mass), labels[side], steps, method, side, labels)
+
+
+def _averaged_with_reversal(chain: Chain, pi: np.ndarray) -> Chain:
+    if not chain.held or chain.jumps is not None:
+        return _Averaged(chain, pi)
+    flows = sp.diags_array(pi) @ chain.links
+    flows = (flows + flows.T).tocsr()
+    flows.sort_indices()
+    return random_walk(Graph.trusted(flows, chain.labels, directed=False))
+
+
+class _Averaged(Chain):
+    """(P + P*)/2 without its matrix, where P* is the time reversal of P."""
+
+    known_reversible = True
+
+    def __init__(self, chain: Chain, pi: np.ndarray) -> None:
+        self._chain, self._pi = chain, pi
+        self._labels, self.log_weights = chain.labels, np.log(pi)
+
+    @property
+    def step_cost(self) -> int:
+        return 2 * self._chain.step_cost
+
+    def backward(self, functions: np.ndarray) -> np.ndarray:
+        pi = self._pi if functions.ndim == 1 else self._pi[:, None]
+        return (self._chain.backward(functions) + self._chain.forward(pi * functions) / pi) / 2

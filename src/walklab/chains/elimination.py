@@ -1,0 +1,205 @@
+"""Gaussian elimination that never subtracts (Grassmann, Taksar and Heyman).
+
+A walker moves from i to j at `rates[i, j]` and leaves for good at `exits[i]`. Its expected times in
+each state are the inverse of A = diag(exits + row sums) − rates. Eliminating states leaves a
+smaller system of the same kind. Each pivot is a sum of what leaves a state, never 1 − P(i, i), so
+every entry of a solution keeps its relative accuracy however stiff the chain.
+
+While the system is sparse, each round takes out many poorly connected states that have no move
+between them. The rest is eliminated densely, a block at a time, by matrix products.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.chains.chain import DENSE_LIMIT
+from walklab.errors import OutOfReach
+from walklab.graphs.components import kept_entries
+from walklab.graphs.matrices import divide_rows, entry_rows
+from walklab.jit import in_parallel, kernel
+from walklab.progress import announce
+
+BLOCK = 128
+ROWS_A_TASK = 256
+LEAST_PIVOT = 1e-290  # below this, underflow eats into the relative accuracy
+ENTRY_LIMIT = 40_000_000  # in one sparse round
+WORK_LIMIT = 1_000_000_000  # entries, over all sparse rounds
+DENSE_ADVANTAGE = 3_000  # dense multiplications in the time that a round spends on one entry
+TASK = "Eliminating states"
+
+
+class TooLarge(OutOfReach):
+    """Elimination would take too much memory or time."""
+
+
+class Trapped(OutOfReach):
+    """The chance of leaving `state` for good is too small for floating point."""
+
+    def __init__(self, state: int) -> None:
+        super().__init__("Some states are left with a chance below 1e-290, which underflows.")
+        self.state = state
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """Some states `gone`: the time spent among them, and the moves from and to those `kept`."""
+
+    gone: np.ndarray | slice
+    kept: np.ndarray | slice
+    stay: Any
+    inward: Any
+    onward: Any
+
+
+class Elimination:
+    """A factorisation of A. The diagonal of `rates` is ignored.
+
+    With rates or exits of either sign it is plain elimination without pivoting, and `Trapped`
+    then means that a symmetric A is not positive definite.
+
+    >>> Elimination(sp.csr_array([[0, 0.5], [1, 0]]), np.array([0.5, 0])).solve(np.ones(2))
+    array([3., 4.])
+    """
+
+    def __init__(self, rates: sp.csr_array | np.ndarray, exits: np.ndarray) -> None:
+        self._stages: list[_Stage] = []
+        self._left = np.arange(len(exits))
+        #: About how many multiplications one solve takes.
+        self.size = 0
+        if sp.issparse(rates):
+            rates, exits = self._sparse_rounds(rates, exits)
+        self._dense_blocks(rates, exits.copy())
+
+    def solve(self, gains: np.ndarray) -> np.ndarray:
+        """x with Ax = `gains` (a vector or columns): the total gained before leaving."""
+        passed = []
+        for stage in self._stages:
+            passed.append(stage.stay @ gains[stage.gone])
+            gains = gains[stage.kept] + stage.inward @ passed[-1]
+        for stage in reversed(self._stages):
+            gains = _merged(stage, passed.pop() + stage.onward @ gains, gains)
+        return gains
+
+    def solve_left(self, arrivals: np.ndarray) -> np.ndarray:
+        """x with xA = `arrivals`: the time spent in each state."""
+        passed = []
+        for stage in self._stages:
+            passed.append(arrivals[stage.gone])
+            arrivals = arrivals[stage.kept] + passed[-1] @ stage.onward
+        for stage in reversed(self._stages):
+            entering = passed.pop() + arrivals @ stage.inward
+            arrivals = _merged(stage, entering @ stage.stay, arrivals)
+        return arrivals
+
+    def _sparse_rounds(self, rates: sp.csr_array, exits: np.ndarray) -> tuple[np.ndarray, ...]:
+        rng, work = np.random.default_rng(0), 0
+        while (n := len(exits)) > 2 * BLOCK and (n > DENSE_LIMIT or rates.nnz < n * n / 8):
+            announce(TASK)
+            rates = kept_entries(rates, entry_rows(rates) != rates.indices)
+            fill = np.diff(rates.indptr) * np.bincount(rates.indices, minlength=n)
+            chosen = _cheap_independent_states(rates, fill, rng)
+            gone, kept = np.flatnonzero(chosen), np.flatnonzero(~chosen)
+            entries = rates.nnz + int(fill[gone].sum())
+            work += entries
+            if n <= DENSE_LIMIT and len(gone) * n * n < DENSE_ADVANTAGE * entries:
+                break
+            hopeless = work + entries * (n - DENSE_LIMIT) / len(gone) / 8 > WORK_LIMIT
+            if n > DENSE_LIMIT and (entries > ENTRY_LIMIT or hopeless):
+                raise TooLarge("This chain is too large and too well connected to eliminate.")
+            leaving, staying = rates[gone][:, kept], rates[kept]
+            pivots = exits[gone] + leaving.sum(axis=1)
+            if pivots.min() < LEAST_PIVOT:
+                raise Trapped(int(self._left[gone[np.argmin(pivots)]]))
+            inward, onward = staying[:, gone], divide_rows(leaving, pivots)
+            rates = staying[:, kept] + inward @ onward
+            exits = exits[kept] + inward @ (exits[gone] / pivots)
+            self._add(_Stage(gone, kept, sp.diags_array(1 / pivots, format="csr"), inward, onward))
+        return rates.toarray(), exits
+
+    def _dense_blocks(self, rates: np.ndarray, exits: np.ndarray) -> None:
+        gone, kept, n = slice(BLOCK), slice(BLOCK, None), len(exits)
+        while len(exits):
+            if n > 16 * BLOCK:
+                announce(TASK, 1 - (len(exits) / n) ** 3)
+            stay, inward, onward = rates[gone, gone].copy(), rates[kept, gone], rates[gone, kept]
+            if (trapped := _invert(stay, exits[gone] + onward.sum(axis=1))) >= 0:
+                raise Trapped(int(self._left[trapped]))
+            onward[:] = stay @ onward
+            rates, exits = rates[kept, kept], exits[kept] + inward @ (stay @ exits[gone])
+            _add_product(rates, inward, onward)
+            self._add(_Stage(gone, kept, stay, inward, onward))
+
+    def _add(self, stage: _Stage) -> None:
+        self._stages.append(stage)
+        self.size += stage.stay.size + stage.inward.size + stage.onward.size + len(self._left)
+        self._left = self._left[stage.kept]
+
+
+def _merged(stage: _Stage, on_gone: np.ndarray, on_kept: np.ndarray) -> np.ndarray:
+    whole = np.empty((len(on_gone) + len(on_kept), *on_gone.shape[1:]))
+    whole[stage.gone], whole[stage.kept] = on_gone, on_kept
+    return whole
+
+
+def _add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    def add_rows(first: int) -> None:
+        rows = slice(first, first + ROWS_A_TASK)
+        total[rows] += left[rows] @ right
+
+    in_parallel(add_rows, range(0, len(total), ROWS_A_TASK))
+
+
+def _cheap_independent_states(
+    rates: sp.csr_array, fill: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A mask of states with no move between them, those that cause little fill first."""
+    order = np.argsort(fill + rng.random(len(fill)))
+    affordable = np.count_nonzero(fill <= 2 * np.median(fill))
+    return _take_greedily(rates.indptr, rates.indices, order[:affordable])
+
+
+@kernel
+def _take_greedily(indptr: np.ndarray, indices: np.ndarray, order: np.ndarray) -> np.ndarray:
+    taken = np.zeros(len(indptr) - 1, np.bool_)
+    barred = np.zeros(len(indptr) - 1, np.bool_)
+    for state in order:
+        free, entry = not barred[state], indptr[state]
+        while free and entry < indptr[state + 1]:
+            free = not taken[indices[entry]]
+            entry += 1
+        if free:
+            taken[state] = True
+            for entry in range(indptr[state], indptr[state + 1]):
+                barred[indices[entry]] = True
+    return taken
+
+
+@kernel
+def _invert(block: np.ndarray, exits: np.ndarray) -> int:
+    """Turn a block of rates into A⁻¹ (Gauss–Jordan). Returns a trapped state, or −1."""
+    n = len(exits)
+    row = np.empty(n)
+    for k in range(n):
+        pivot = exits[k]
+        for j in range(k + 1, n):
+            pivot += block[k, j]
+        if not pivot >= LEAST_PIVOT:
+            return k
+        block[k, k] = 1.0
+        for j in range(n):
+            row[j] = block[k, j] / pivot
+            block[k, j] = row[j]
+        for i in range(n):
+            share = block[i, k]
+            if i != k and share != 0:
+                block[i, k] = 0.0
+                exits[i] += share * (exits[k] / pivot)
+                for j in range(n):
+                    block[i, j] += share * row[j]
+    for k in range(n):
+        if not block[k, k] * LEAST_PIVOT <= 1:
+            return k
+    return -1

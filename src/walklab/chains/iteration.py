@@ -1,0 +1,66 @@
+"""An iterative solve of leaving·x − step(x) = gains, with a proof of each entry's accuracy.
+
+The inverse of this operator A has no negative entry. So if Ay ≥ w > 0 and the residual of x is at
+most c·w in every entry, the error of x is at most c·y in every entry. A second, rough solve finds
+such a y. On a stiff chain y is huge or is not found, and a small residual then proves nothing.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, gcrotmk
+
+from walklab.chains.blas import EPSILON
+from walklab.progress import announce
+
+Step = Callable[[np.ndarray], np.ndarray]
+
+CYCLE = 20  # products between restarts
+REFINEMENTS = 4
+SWEEPS = 8
+
+
+def iterate(
+    step: Step, leaving: np.ndarray, gains: np.ndarray, terms: np.ndarray, products: int
+) -> tuple[np.ndarray, float]:
+    """A solution with no negative entry, and its proven relative error, which may be infinite.
+
+    `terms` is how many terms `step` sums for each entry, and `products` limits each Krylov solve.
+    """
+
+    def apply(values: np.ndarray) -> np.ndarray:
+        announce("Solving by iteration")
+        return leaving * values - step(values)
+
+    def correction(residual: np.ndarray, scale: np.ndarray, tolerance: float) -> np.ndarray:
+        """A⁻¹·residual, in units of `scale` so that small entries count as much as large ones."""
+        flow = leaving * scale
+        scaled = LinearOperator((len(flow),) * 2, lambda z: apply(scale * z) / flow, dtype=float)
+        found, unfinished = gcrotmk(
+            scaled, residual / flow, rtol=tolerance, m=CYCLE, k=CYCLE // 2, maxiter=cycles
+        )
+        stalled.append(unfinished > 0)
+        return scale * found
+
+    cycles, stalled = max(1, products // CYCLE), [False]
+    with np.errstate(all="ignore"):
+        values, scale = np.zeros(len(gains)), np.ones(len(gains))
+        for _ in range(REFINEMENTS):
+            values = np.abs(values + correction(gains - apply(values), scale, 1e-8))
+            # Sweeps only add, so they mend the small entries that a Krylov method leaves as noise.
+            for _ in range(SWEEPS):
+                values = (gains + step(values)) / leaving
+            scale = np.maximum(values, 1e-290)
+            flow = leaving * scale
+            rounding = (terms + 4) * EPSILON / 2 * flow
+            residual = np.abs(gains - apply(values))
+            if stalled[-1] or (residual <= 4 * rounding).all():
+                break
+        if stalled[-1]:
+            return values, np.inf
+        slack = residual + rounding
+        wanted = (slack + np.mean(slack / flow) * flow) / EPSILON
+        cover = np.abs(correction(wanted, scale, 0.1 / np.sqrt(len(gains))))
+        covered = apply(cover) - (terms + 4) * EPSILON * leaving * cover
+        error = np.max(slack / covered) * np.max(cover / scale)
+    return values, float(error / (1 - error)) if (covered > 0).all() and error < 1 else np.inf

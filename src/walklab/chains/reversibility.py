@@ -1,0 +1,118 @@
+"""Detailed balance: whether some positive π has π(i)·P(i, j) = π(j)·P(j, i) for every pair.
+
+Every move must have its reverse. Ratios along a spanning forest then fix π, and each other arc
+either agrees or is a witness. Flows are compared as logarithms, since an arc between rare states
+leaves no trace in a residual.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.chains.blas import EPSILON
+from walklab.chains.chain import Chain, Jumps
+from walklab.chains.memory import remembered
+from walklab.graphs.components import (
+    first_members,
+    kept_entries,
+    spanning_forest,
+    strong_components,
+    sums_from_roots,
+)
+from walklab.graphs.matrices import entry_rows, with_entries
+from walklab.records import Record
+
+SMALLEST_NORMAL = float(np.finfo(np.float64).tiny)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reversibility(Record):
+    """`imbalance` is the largest |ln flow(i→j) − ln flow(j→i)|, infinite for a one-way move.
+
+    `witness` names such a move if the chain is not reversible. If it is, `log_pi` is the log of a
+    law in detailed balance, or None where moves that underflowed to 0 leave that law open.
+    """
+
+    reversible: bool
+    imbalance: float
+    witness: tuple[str, str] | None
+    method: str
+    log_pi: np.ndarray | None = field(default=None, repr=False)
+
+
+@remembered
+def reversibility(chain: Chain) -> Reversibility:
+    """Whether `chain` is in detailed balance with a law that is positive on every state.
+
+    >>> reversibility(Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]])).witness
+    ('0', '1')
+    """
+    weights = chain.log_weights
+    if chain.known_reversible and weights is not None and np.isfinite(weights).all():
+        return Reversibility(True, 0.0, None, "by construction", log_normalised(weights))
+    return measure_reversibility(chain)
+
+
+@remembered
+def measure_reversibility(chain: Chain) -> Reversibility:
+    """The same from the matrix alone, whatever the chain claims to know."""
+    moves = chain.links if chain.jumps is None else _deciding_moves(chain.links, chain.jumps)
+    reverse = moves.T.tocsr()
+    same_counts = np.array_equal(moves.indptr, reverse.indptr)
+    if not (same_counts and np.array_equal(moves.indices, reverse.indices)):
+        one_way = (_pattern(moves) > _pattern(reverse)).tocoo()
+        witness = chain.label(int(one_way.row[0])), chain.label(int(one_way.col[0]))
+        return Reversibility(False, np.inf, witness, "a move has no reverse")
+
+    comparable = np.minimum(moves.data, reverse.data) >= SMALLEST_NORMAL
+    ratios = kept_entries(moves, comparable)
+    ratios = with_entries(ratios, np.log(ratios.data / reverse.data[comparable]))
+    parts = strong_components(ratios)
+    parent, states = spanning_forest(ratios, first_members(parts)), np.arange(chain.n)
+    log_pi = sums_from_roots(parent, -ratios[states, parent])
+    tails, heads = entry_rows(ratios), ratios.indices
+    mismatch = np.abs(log_pi[tails] + ratios.data - log_pi[heads])
+    imbalance = float(mismatch.max(initial=0))
+    depth = sums_from_roots(parent, np.ones(chain.n)).max()
+    method = "log flows along a spanning tree"
+    if imbalance > 16 * EPSILON * (2 + depth + np.ptp(log_pi)):
+        worst = np.argmax(mismatch)
+        witness = chain.label(int(tails[worst])), chain.label(int(heads[worst]))
+        return Reversibility(False, imbalance, witness, method)
+    if not comparable.all() and parts.max() > strong_components(moves).max():
+        return Reversibility(True, imbalance, None, f"{method}, apart from moves that underflow")
+    return Reversibility(True, imbalance, None, method, log_normalised(log_pi))
+
+
+def balancing_law(chain: Chain) -> np.ndarray | None:
+    """ln π if the chain is reversible and π can be had that way, and otherwise None."""
+    return reversibility(chain).log_pi if chain.known_reversible or chain.held else None
+
+
+def log_normalised(log_weights: np.ndarray) -> np.ndarray:
+    """The log of the law proportional to exp(`log_weights`)."""
+    shifted = log_weights - log_weights.max()
+    return shifted - np.log(np.exp(shifted).sum())
+
+
+def _pattern(matrix: sp.csr_array) -> sp.csr_array:
+    return with_entries(matrix, np.ones(matrix.nnz, dtype=bool))
+
+
+def _deciding_moves(links: sp.csr_array, jumps: Jumps) -> sp.csr_array:
+    """Enough entries of links + jumps to decide reversibility, without the dense matrix.
+
+    These are the linked pairs, and all pairs with one jumping state s or with a neighbour of s.
+    Two other states that each balance with s by jumps alone balance with each other.
+    """
+    linked = _pattern(links) + _pattern(links).T
+    centre = int(np.argmin(np.where(jumps.chance > 0, np.diff(linked.indptr), np.inf)))
+    near = linked[[centre]].toarray().ravel()
+    near[centre] = True
+    stars = sp.csr_array(near[:, None]) @ sp.csr_array(np.ones((1, len(near)), dtype=bool))
+    pairs = (linked + stars + stars.T).tocsr()
+    jumped = jumps.chance[entry_rows(pairs)] * jumps.landing[pairs.indices]
+    moves = links + with_entries(pairs, jumped)
+    moves.sort_indices()
+    return moves

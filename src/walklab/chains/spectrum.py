@@ -1,0 +1,191 @@
+"""The eigenvalues that govern mixing, and how far to trust them.
+
+Jumps are taken out first, which only scales the spectrum. What remains is block triangular, so its
+eigenvalues are those of its communicating classes, each far better conditioned than the whole. A
+closed class of period d has the d-th roots of unity exactly.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from walklab.chains.blas import EPSILON
+from walklab.chains.chain import Chain
+from walklab.chains.memory import remembered
+from walklab.chains.reversibility import balancing_law
+from walklab.chains.spectrum_parts import EXACT, Part, part, roots_of_unity
+from walklab.chains.structure import structure
+from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
+from walklab.errors import whole_number
+from walklab.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DOUBTFUL = 1e-6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Spectrum(Record):
+    """`gap` is 1 − `lambda2`, and `absolute_gap` is 1 − `slem`, the second largest modulus.
+
+    `eigenvalues` start with 1 and fall; they are all there if `complete`, and otherwise the top
+    few. Unless they are known to be real they fall by modulus, `lambda2` is complex, and `gap`
+    and `lambda_min` are None.
+
+    `error` allows for the error of `lambda2`, `lambda_min` and `slem`. `gap_error` does so for
+    `gap`, which can be known far below rounding. `reason` says what could not be told, if anything.
+    """
+
+    lambda2: float | complex | None
+    lambda_min: float | None
+    slem: float
+    gap: float | None
+    absolute_gap: float
+    residual: float
+    error: float
+    gap_error: float | None
+    eigenvalues: np.ndarray
+    complete: bool
+    method: str
+    reason: str
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each eigenvalue."""
+        import pandas as pd
+
+        values = self.eigenvalues
+        return pd.DataFrame({"real": values.real, "imag": values.imag, "modulus": abs(values)})
+
+
+def spectrum(chain: Chain, top: int = 2) -> Spectrum:
+    """Both ends of the spectrum, and the `top` eigenvalues or, up to 2,048 states, all of them.
+
+    >>> round(spectrum(Chain([[0.75, 0.25], [0.125, 0.875]])).lambda2, 12)
+    0.625
+    """
+    return _spectrum(chain, max(2, whole_number("top", top, least=1)))
+
+
+@remembered
+def _spectrum(chain: Chain, top: int) -> Spectrum:
+    if chain.n == 1:
+        return Spectrum(None, 1.0, 0.0, None, 1.0, 0.0, 0.0, None, np.ones(1), True, EXACT, "")
+    core, factor = chain.undamped()
+    periods = _closed_periods(core)
+    # Of several closed classes, all but one leave an eigenvalue 1.
+    distinct, counts = np.unique(periods, return_counts=True)
+    roots = np.concatenate(list(map(np.tile, map(roots_of_unity, distinct), counts)))[1:]
+    parts = [Part(roots, real=periods.max() <= 2), *_parts(core, top - 1)]
+    real, complete = all(p.real for p in parts), all(p.complete for p in parts)
+    values = factor * _in_order(np.concatenate([p.values for p in parts]), real)
+    slem = factor if len(roots) else min(factor, float(np.abs(values).max()))
+    error, doubt = _error([p for p in parts if len(p.values)], real)
+    error = factor * error + (8 * EPSILON if factor < 1 else 0)
+    methods = [p.method for p in parts if p.method != EXACT] or [EXACT]
+
+    gap, gap_error, absolute_gap = 1 - float(values[0].real), error, 1 - slem
+    if len(periods) > 1:
+        gap_error = EPSILON * gap
+    elif gap < TINY_GAP and _is_reversible(chain) and (refined := tiny_gap(chain)):
+        gap, gap_error, values[0] = refined.value, refined.error, 1 - refined.value
+        absolute_gap = min(gap, 1 + float(values[-1]))
+        slem = 1 - absolute_gap
+        methods.append("the gap by elimination")
+
+    reason = ""
+    if error > DOUBTFUL:
+        reason = doubt
+    elif (len(periods) == 1 and real and gap <= gap_error) or (
+        not len(roots) and absolute_gap <= (gap_error if absolute_gap == gap else error)
+    ):
+        reason = f"the gap is positive but below the rounding error, {error:.0e}"
+    return Spectrum(
+        lambda2=float(values[0]) if real else complex(values[0]),
+        lambda_min=float(values[-1]) if real else None,
+        slem=slem,
+        gap=gap if real else None,
+        absolute_gap=absolute_gap,
+        residual=factor * max(p.residual for p in parts),
+        error=float(error),
+        gap_error=float(gap_error) if real else None,
+        eigenvalues=np.append(1, values if complete else values[: top - 1]),
+        complete=complete,
+        method=", ".join(dict.fromkeys(methods)),
+        reason=reason,
+    )
+
+
+def _closed_periods(chain: Chain) -> np.ndarray:
+    """The period of each closed class. A matrix-free chain is taken whole, unsearched."""
+    if not chain.held:
+        return np.ones(1, dtype=int)
+    return structure(chain).periods[structure(chain).closed]
+
+
+def _is_reversible(chain: Chain) -> bool:
+    return chain.held and structure(chain).irreducible and balancing_law(chain) is not None
+
+
+def _parts(chain: Chain, top: int) -> Iterator[Part]:
+    """The part of each class; one part stands for all the transient classes of a single state."""
+    if not chain.held or structure(chain).irreducible:
+        yield part(chain, int(_closed_periods(chain)[0]), top, 1)
+        return
+    found = structure(chain)
+    sizes = np.bincount(found.classes)
+    stays = chain.links.diagonal()
+    if chain.jumps is not None:
+        stays += chain.jumps.chance * chain.jumps.landing
+    stays = stays[found.transient & (sizes == 1)[found.classes]]
+    yield Part(stays, error=4 * EPSILON * stays.max(initial=0))
+
+    order, stops = np.argsort(found.classes, kind="stable"), np.cumsum(sizes)
+    grouped = chain.block(order)
+    # A real graph has thousands of small classes but few shapes, and each is solved once.
+    solved: dict[tuple, Part] = {}
+    for number in np.flatnonzero(sizes > 1):
+        first, stop = stops[number] - sizes[number], stops[number]
+        period = int(found.periods[number]) if found.closed[number] else 0
+        shape = (period, *_shape(grouped, first, stop))
+        if shape not in solved:
+            solved[shape] = part(grouped.block(np.arange(first, stop)), period, top, top)
+        yield solved[shape]
+
+
+def _shape(chain: Chain, first: int, stop: int) -> list[bytes]:
+    """What decides the block of states from `first` to `stop`."""
+    links, jumps = chain.links, chain.jumps
+    starts = links.indptr[first : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    heads = links.indices[entries] - first
+    arrays = [starts - starts[0], np.clip(heads, -1, stop - first), links.data[entries]]
+    if jumps is not None:
+        arrays += [jumps.chance[first:stop], jumps.landing[first:stop]]
+    return [array.tobytes() for array in arrays]
+
+
+def _in_order(values: np.ndarray, real: bool) -> np.ndarray:
+    if real:
+        return np.clip(np.sort(values.real)[::-1], -1, 1)
+    # Moduli that differ by rounding alone are ties, settled by the angle.
+    values = values.astype(complex)
+    return values[np.lexsort([-values.imag, -values.real, -np.abs(values).round(14)])]
+
+
+def _error(parts: list[Part], real: bool) -> tuple[float, str]:
+    """The error of the extremes, and its cause. A part counts only if it could hold one."""
+    worst = 0.0, ""
+    errors = np.array([p.error for p in parts])
+    measures: list[Callable[..., np.ndarray]] = [np.real, lambda z: -z.real] if real else [np.abs]
+    for measure in measures:
+        peaks = np.array([measure(p.values).max() for p in parts])
+        surely = (peaks - errors).max()
+        if surely > 1 - 2 * EPSILON:  # No eigenvalue lies beyond the unit circle.
+            continue
+        doubts = np.maximum(peaks + errors - peaks.max(), 0)
+        doubts[np.argmax(peaks)] = errors[np.argmax(peaks)]
+        worst = max(worst, (float(doubts.max()), parts[np.argmax(doubts)].doubt))
+    return worst[0] + 16 * EPSILON, worst[1]
