@@ -142,8 +142,8 @@ def test_awkward_shapes_against_a_dense_solve(graph, jump, jump_to):
 
 
 def test_a_solver_at_fault_cannot_pass_for_converged(monkeypatch):
-    def solve_for_another_jump(links, ordering, jump, *rest):
-        return pagerank_solve.solve(links, ordering, 1.0, *rest)
+    def solve_for_another_jump(ordering, jump, *rest):
+        return pagerank_solve.solve(ordering, 1.0, *rest)
 
     monkeypatch.setattr("walklab.chains.pagerank.solve", solve_for_another_jump)
     graph = arcs("ab", "ba", "ca")

@@ -187,7 +187,7 @@ def _solve_and_refine(
     best, scores, residual, size = (landing, np.inf), np.zeros(len(landing)), landing, 1.0
     while not gauge[STOP]:
         accuracy = min(max(goal / size, 1e-17), solved_jump / 100)
-        scores = scores + solve(links, ordering, solved_jump, residual, accuracy, gauge)
+        scores = scores + solve(ordering, solved_jump, residual, accuracy, gauge)
         np.maximum(scores, 0, out=scores)  # Before the bound is proven, so it covers this too.
         scores /= scores.sum()
         residual = step(links, jump, landing, scores) - scores

@@ -6,13 +6,14 @@ The step G(x) = (1 − α)·xS + α·v fixes PageRank π, and brings any two vec
 
     ‖x − π‖₁ ≤ ‖G(x) − x‖₁ / α.
 
-Nothing here shares code or data with the solver's inner loops, so a fault there cannot hide.
+It reads the graph's own links, not the solver's rearranged copy, so a fault there cannot hide.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from walklab.chains.prefetch import coming, prefetch
 from walklab.errors import OutOfReach
 from walklab.graphs.graph import Graph
 from walklab.jit import kernel
@@ -49,9 +50,9 @@ def links_of(graph: Graph) -> Links:
 
 def step(links: Links, jump: float, landing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """G(scores)."""
-    arrivals = np.zeros((len(scores), 2))
-    _follow_links(*links, scores, arrivals, stranded := np.zeros(2))
-    moved = arrivals[:, 0] + arrivals[:, 1]
+    arrivals, stranded = np.zeros(2 * len(scores)), np.zeros(2)
+    _follow_links(*links, scores, arrivals, stranded)
+    moved = arrivals[::2] + arrivals[1::2]
     moved *= 1 - jump
     moved += ((1 - jump) * stranded.sum() + jump) * landing
     return moved
@@ -113,7 +114,8 @@ def _follow_links(
         equal_share = score / (last - first)
         for k in range(first, last):
             share = score * chances[k] if len(chances) else equal_share
-            head = heads[k]
-            before = arrivals[head, 0]
-            arrivals[head, 0] = before + share
-            arrivals[head, 1] += _rounded_away(before, share, before + share)
+            prefetch(arrivals, 2 * coming(heads, k))
+            pair = np.uint64(2 * heads[k])
+            before = arrivals[pair]
+            arrivals[pair] = before + share
+            arrivals[pair + np.uint64(1)] += _rounded_away(before, share, before + share)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from walklab.chains.pagerank_bound import Links
-from walklab.jit import kernel
+from walklab.chains.prefetch import coming, prefetch
+from walklab.jit import in_parallel, kernel
 
 # A component with fewer links a page than this is mostly paths, and is put in the order of the
 # search, which one sweep follows to the end. Others keep the user's order, which is kinder to the
@@ -21,18 +22,20 @@ THIN = 3
 WINDOW = 512
 LONG_ROW = 48  # Longer rows are left in their order.
 
+PAGES_PER_TASK = 1 << 16
+
 
 class Ordering(NamedTuple):
     """Component c takes the slots `bounds[c]` to `bounds[c + 1]`; slot i holds page `pages[i]`.
 
-    `inner` has, by slot, the links to other pages of the same component, with heads counted from
-    the component's first slot. `stays` is the chance of the self-loop, and `units` is that of any
-    link where `inner.chances` is empty.
+    `links` has two rows a slot. Row i leads to the other pages of its component, counted from the
+    component's first slot, and row n + i to the slots of all the rest. `stays` is the chance of the
+    self-loop, and `units` is that of any link where `links.chances` is empty.
     """
 
     pages: np.ndarray
     bounds: np.ndarray
-    inner: Links
+    links: Links
     stays: np.ndarray
     units: np.ndarray
 
@@ -40,17 +43,26 @@ class Ordering(NamedTuple):
 def order_pages(links: Links) -> Ordering:
     """Cut the graph into components, in an order that serves for every jump."""
     n = len(links.starts) - 1
-    pages, low, degrees, slots, spare = np.zeros((5, n), dtype=np.uint32)
+    pages, low, inner, slots, spare = np.zeros((5, n), dtype=np.uint32)
     opens = np.zeros(n + 1, dtype=np.bool_)
-    path = np.empty((n, 5), dtype=np.uint32)
-    _search(links.starts, links.heads, pages, opens, low, degrees, spare, path)
-    bounds = np.flatnonzero(opens)
+    _search(links.starts, links.heads, pages, opens, low, inner, spare, np.empty((n, 5), np.uint32))
+    bounds, firsts = np.flatnonzero(opens), low - np.uint32(n + 1)
     tally = np.empty(LONG_ROW + 1, dtype=np.int64)
-    _arrange(bounds, pages, low, degrees, _points_backwards(links), spare, slots, tally)
-    inner = Links(np.zeros_like(links.starts), *map(np.empty_like, links[1:]))
-    stays, units = np.zeros(n), np.ones(n)
-    _gather_inner_links(*links, pages, slots, bounds, *inner, stays, units)
-    return Ordering(pages, bounds, inner, stays, units)
+    _arrange(bounds, pages, firsts, inner, _points_backwards(links), spare, slots, tally)
+    ends = spare
+    ends[bounds[:-1]] = bounds[1:]
+
+    degrees, inner = np.diff(links.starts)[pages], inner[pages]
+    starts = np.zeros(2 * n + 1, dtype=np.uint32)
+    np.cumsum(np.concatenate([inner, degrees - inner]), out=starts[1:], dtype=np.uint32)
+    dealt = Links(starts, np.empty_like(links.heads), np.empty_like(links.chances))
+    stays = np.zeros(n)
+    in_parallel(
+        lambda page: _deal_links(*links, page, slots, firsts, ends, *dealt, stays),
+        range(0, n, PAGES_PER_TASK),
+    )
+    units = np.ones(n) if len(links.chances) else 1 / np.maximum(degrees, 1)
+    return Ordering(pages, bounds, dealt, stays * units, units)
 
 
 def _points_backwards(links: Links) -> bool:
@@ -74,7 +86,8 @@ def _search(
     """Tarjan's search. It fills `pages` from the end, and marks where each component opens.
 
     `low` is 0 for a page not yet seen, then a visit number, and at last n + 1 + its component's
-    first slot. `degrees` counts links within components. A row of `path` is a suspended visit.
+    first slot. `degrees` counts links to other pages of the same component. A row of `path` is a
+    suspended visit.
     """
     n = free = len(pages)
     visits = waiters = 0
@@ -87,12 +100,16 @@ def _search(
         depth, page, read, inside, number, least = 0, root, 0, 0, visits, visits
         while depth >= 0:
             first, last = np.int64(starts[page]), np.int64(starts[page + 1])
+            if read == 0:  # The search waits on memory more than on anything else.
+                for k in range(first, min(last, first + 8)):
+                    prefetch(low, heads[k])
+                    prefetch(heads, starts[heads[k]])
             while first + read < last:
                 head = heads[np.uint64(first + read)]
                 if low[head] == 0:
                     break
                 least = min(least, low[head])
-                inside += low[head] <= n
+                inside += (low[head] <= n) & (head != page)
                 read += 1
             if first + read < last:
                 path[depth, 0], path[depth, 1], path[depth, 2] = page, read, inside
@@ -112,6 +129,9 @@ def _search(
                     waiters -= 1
                     pages[slot], low[waiting[waiters]] = waiting[waiters], n + 1 + free
             depth -= 1
+            if depth >= 8:
+                prefetch(starts, path[depth - 8, 0])
+                prefetch(heads, starts[path[depth - 4, 0]] + path[depth - 4, 1])
             if depth >= 0:
                 page, read, inside = path[depth, 0], path[depth, 1], path[depth, 2]
                 number, least = path[depth, 3], path[depth, 4]
@@ -121,7 +141,7 @@ def _search(
 def _arrange(
     bounds: np.ndarray,
     pages: np.ndarray,
-    low: np.ndarray,
+    firsts: np.ndarray,
     degrees: np.ndarray,
     backwards: bool,
     cursors: np.ndarray,
@@ -139,7 +159,7 @@ def _arrange(
         cursors[bounds[c]] = thin if links < THIN * (bounds[c + 1] - bounds[c]) else bounds[c]
     for turn in range(n):
         page = n - 1 - turn if backwards else turn
-        first = low[page] - n - 1
+        first = firsts[page]
         if cursors[first] != thin:
             pages[cursors[first]] = page
             cursors[first] += 1
@@ -164,33 +184,33 @@ def _arrange(
 
 
 @kernel
-def _gather_inner_links(
+def _deal_links(
     starts: np.ndarray,
     heads: np.ndarray,
     chances: np.ndarray,
-    pages: np.ndarray,
+    first_page: int,
     slots: np.ndarray,
-    bounds: np.ndarray,
-    inner_starts: np.ndarray,
-    inner_heads: np.ndarray,
-    inner_chances: np.ndarray,
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    new_starts: np.ndarray,
+    new_heads: np.ndarray,
+    new_chances: np.ndarray,
     stays: np.ndarray,
-    units: np.ndarray,
 ) -> None:
-    kept = np.uint64(0)
-    for c in range(len(bounds) - 1):
-        first, size = bounds[c], np.uint64(bounds[c + 1] - bounds[c])
-        for slot in range(first, bounds[c + 1]):
-            page = pages[slot]
-            if not len(chances):
-                units[slot] = 1 / max(starts[page + 1] - starts[page], 1)
-            for k in range(starts[page], starts[page + 1]):
-                if heads[k] == page:
-                    stays[slot] = chances[k] if len(chances) else units[slot]
-                    continue
-                # Written in any case and kept if inside: a branch here would be unpredictable.
-                inner_heads[kept] = offset = np.uint64(slots[heads[k]] - first)
-                if len(chances):
-                    inner_chances[kept] = chances[k]
-                kept += np.uint64(offset < size)
-            inner_starts[slot + 1] = kept
+    """Deal the links of one task's pages into the two rows of each page's slot."""
+    n = len(slots)
+    for page in range(first_page, min(first_page + PAGES_PER_TASK, n)):
+        slot, first, end = slots[page], firsts[page], ends[firsts[page]]
+        inner, outer = np.int64(new_starts[slot]), np.int64(new_starts[n + slot])
+        for k in range(starts[page], starts[page + 1]):
+            prefetch(slots, coming(heads, k))
+            head = slots[heads[k]]
+            if head == slot:
+                stays[slot] = chances[k] if len(chances) else 1.0
+            # By arithmetic, since a branch here could not be foreseen. No link leads upstream.
+            inside = np.int64((head < end) & (head != slot))
+            place = np.uint64(outer + inside * (inner - outer))
+            inner, outer = inner + inside, outer + 1 - inside
+            new_heads[place] = head - inside * first
+            if len(chances):
+                new_chances[place] = chances[k]

@@ -8,14 +8,15 @@ BiCGSTAB stalls, plain sweeps take over for a while, and those always converge.
 
 import numpy as np
 
-from walklab.chains.pagerank_bound import Links
 from walklab.chains.pagerank_order import Ordering
+from walklab.chains.prefetch import coming, prefetch
 from walklab.jit import kernel
 
 PASS_LIMIT = 500_000  # for one component; plain sweeps reach rounding error within it at α = 1e-4
 PATIENCE = 40  # passes that BiCGSTAB may at first take to halve the residual
 NEGLIGIBLE = 1e-280  # less than this flowing into a component cannot be scaled, and cannot matter
 WORK_VECTORS = 7
+CACHED_PAGES = 1_500_000  # A vector of up to about this many stays in the processor's cache.
 
 #: The cells of a `gauge`, by which a running solve reports to another thread and is stopped.
 LINKS_READ, FRACTION, STOP = range(3)
@@ -24,23 +25,18 @@ _REORDER_SUMS = {"reassoc", "contract"}
 
 
 def solve(
-    links: Links,
-    ordering: Ordering,
-    jump: float,
-    source: np.ndarray,
-    accuracy: float,
-    gauge: np.ndarray,
+    ordering: Ordering, jump: float, source: np.ndarray, accuracy: float, gauge: np.ndarray
 ) -> np.ndarray:
     """z for b = `source`, with a residual of about `accuracy`·‖z‖₁ at most."""
-    pages, bounds, inner, stays, units = ordering
-    holds = 1 / ((1 - stays) + jump * stays)  # Each arrival's visits, by the self-loop.
-    work = np.empty((WORK_VECTORS, np.diff(bounds).max()))
-    inflow, z = source.copy(), np.empty(len(source))
+    pages, bounds, links, stays, units = ordering
+    holds = 1 / ((1 - stays) + jump * stays)  # The visits that an arrival makes, by the self-loop.
     gains = (1 - jump) * units * holds
-    _solve_in_order(
-        *links, pages, bounds, *inner, gains, holds, 1 - jump, accuracy, inflow, z, work, gauge
-    )
-    return z
+    work = np.empty((WORK_VECTORS, np.diff(bounds).max()))
+    inflow, arrivals = source[pages], np.empty(len(source))
+    _solve_in_order(bounds, *links, gains, accuracy, inflow, arrivals, work, gauge)
+    arrivals *= holds
+    inflow[pages] = arrivals
+    return inflow
 
 
 @kernel(fastmath=_REORDER_SUMS)
@@ -61,12 +57,10 @@ def _sweep(
             taken[slot] = pending[slot]
         share = pending[slot] * gains[slot]
         pending[slot] = 0.0
-        if len(chances):
-            for k in range(starts[slot], starts[slot + 1]):
-                pending[heads[k]] += share * chances[k]
-        else:
-            for k in range(starts[slot], starts[slot + 1]):
-                pending[heads[k]] += share
+        for k in range(starts[slot], starts[slot + 1]):
+            if len(pending) > CACHED_PAGES:
+                prefetch(pending, coming(heads, k))
+            pending[heads[k]] += share * chances[k] if len(chances) else share
 
 
 @kernel
@@ -91,7 +85,8 @@ def _solve_component(
     """
     size = len(gains)
     # The residual and the solution that are settled; then those on trial, and BiCGSTAB's own.
-    left, u, r, x, p, v, t = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
+    left, u, r, x = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+    p, v, t = work[4, :size], work[5, :size], work[6, :size]
     nothing, links = left[:0], np.float64(starts[size] - starts[0])
     for i in range(size):
         u[i] = 0.0
@@ -156,44 +151,35 @@ def _solve_component(
 
 @kernel
 def _solve_in_order(
+    bounds: np.ndarray,
     starts: np.ndarray,
     heads: np.ndarray,
     chances: np.ndarray,
-    pages: np.ndarray,
-    bounds: np.ndarray,
-    inner_starts: np.ndarray,
-    inner_heads: np.ndarray,
-    inner_chances: np.ndarray,
     gains: np.ndarray,
-    holds: np.ndarray,
-    damping: float,
     accuracy: float,
     inflow: np.ndarray,
-    z: np.ndarray,
+    arrivals: np.ndarray,
     work: np.ndarray,
     gauge: np.ndarray,
 ) -> None:
     """Solve each component, and add what leaves it to the inflow of those downstream."""
+    n = len(gains)
     for c in range(len(bounds) - 1):
         first, end = bounds[c], bounds[c + 1]
         scale = 0.0
         for slot in range(first, end):
-            scale += abs(inflow[pages[slot]])
+            arrivals[slot] = inflow[slot]
+            scale += abs(inflow[slot])
         if end - first > 1 and scale > NEGLIGIBLE:
             for slot in range(first, end):
-                work[0, slot - first] = inflow[pages[slot]] / scale
-            rows = inner_starts[first : end + 1]
-            _solve_component(
-                rows, inner_heads, inner_chances, gains[first:end], accuracy, work, gauge
-            )
+                work[0, slot - first] = inflow[slot] / scale
+            rows = starts[first : end + 1]
+            _solve_component(rows, heads, chances, gains[first:end], accuracy, work, gauge)
             for slot in range(first, end):
-                inflow[pages[slot]] = work[1, slot - first] * scale
+                arrivals[slot] = work[1, slot - first] * scale
         for slot in range(first, end):
-            z[pages[slot]] = inflow[pages[slot]] * holds[slot]
-        for slot in range(first, end):
-            page = pages[slot]
-            leaving = damping * z[page]
-            equal_share = leaving / (starts[page + 1] - starts[page])
-            for k in range(starts[page], starts[page + 1]):
-                inflow[heads[k]] += leaving * chances[k] if len(chances) else equal_share
-    gauge[LINKS_READ] += len(heads)
+            share = arrivals[slot] * gains[slot]
+            for k in range(starts[n + slot], starts[n + slot + 1]):
+                prefetch(inflow, coming(heads, k))
+                inflow[heads[k]] += share * chances[k] if len(chances) else share
+    gauge[LINKS_READ] += len(heads) - starts[n]
