@@ -103,7 +103,7 @@ def _search(
             if read == 0:  # The search waits on memory more than on anything else.
                 for k in range(first, min(last, first + 8)):
                     prefetch(low, heads[k])
-                    prefetch(heads, starts[heads[k]])
+                    prefetch(starts, heads[k])
             while first + read < last:
                 head = heads[np.uint64(first + read)]
                 if low[head] == 0:

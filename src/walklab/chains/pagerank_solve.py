@@ -16,7 +16,7 @@ PASS_LIMIT = 500_000  # for one component; plain sweeps reach rounding error wit
 PATIENCE = 40  # passes that BiCGSTAB may at first take to halve the residual
 NEGLIGIBLE = 1e-280  # less than this flowing into a component cannot be scaled, and cannot matter
 WORK_VECTORS = 7
-CACHED_PAGES = 1_500_000  # A vector of up to about this many stays in the processor's cache.
+CACHED_PAGES = 250_000  # A vector of up to about this many stays in the processor's cache.
 
 #: The cells of a `gauge`, by which a running solve reports to another thread and is stopped.
 LINKS_READ, FRACTION, STOP = range(3)

@@ -31,4 +31,4 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 @kernel
 def coming(heads: np.ndarray, k: int) -> int:
     """The head of a link well after the k-th, or of the last."""
-    return heads[np.uint64(min(k + LEAD, len(heads) - 1))]
+    return heads[np.uint64(min(np.int64(k) + LEAD, len(heads) - 1))]
