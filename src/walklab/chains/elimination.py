@@ -67,8 +67,6 @@ class Elimination:
     def __init__(self, rates: sp.csr_array | np.ndarray, exits: np.ndarray) -> None:
         self._stages: list[_Stage] = []
         self._left = np.arange(len(exits))
-        #: About how many multiplications one solve takes.
-        self.size = 0
         if sp.issparse(rates):
             rates, exits = self._sparse_rounds(rates, exits)
         self._dense_blocks(rates, exits.copy())
@@ -93,6 +91,24 @@ class Elimination:
             entering = passed.pop() + arrivals @ stage.inward
             arrivals = _merged(stage, entering @ stage.stay, arrivals)
         return arrivals
+
+    def trace(self, weights: np.ndarray) -> float:
+        """The trace of A⁻¹·diag(`weights`), for about twice the work of the elimination.
+
+        Each stage takes its own share of trace(A⁻¹M), and passes on an M for the states it keeps
+        that has the pattern of their rates.
+        """
+        total, carried = 0.0, sp.diags_array(weights, format="csr")
+        for stage in self._stages:
+            announce(TASK)
+            gone, kept = stage.gone, stage.kept
+            if sp.issparse(carried) and not sp.issparse(stage.stay):
+                carried = carried.toarray()
+            leaving, staying = stage.stay @ carried[gone], carried[kept]
+            total += leaving[:, gone].diagonal().sum()
+            through = leaving[:, kept] + leaving[:, gone] @ stage.onward
+            carried = staying[:, kept] + staying[:, gone] @ stage.onward + stage.inward @ through
+        return float(total)
 
     def _sparse_rounds(self, rates: sp.csr_array, exits: np.ndarray) -> tuple[np.ndarray, ...]:
         rng, work = np.random.default_rng(0), 0
@@ -134,7 +150,6 @@ class Elimination:
 
     def _add(self, stage: _Stage) -> None:
         self._stages.append(stage)
-        self.size += stage.stay.size + stage.inward.size + stage.onward.size + len(self._left)
         self._left = self._left[stage.kept]
 
 

@@ -19,7 +19,7 @@ from walklab.chains.reversibility import reversibility
 from walklab.chains.stopped import ACCURACY, ELIMINATION, Solution, Stopped
 from walklab.chains.structure import Structure, structure
 from walklab.errors import InputError, OutOfReach
-from walklab.graphs.components import first_members
+from walklab.graphs.components import first_members, reachable
 from walklab.records import Record
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def time_average(chain: Chain, start: Any) -> np.ndarray:
     entering[chain.position(start)] = 1
     if law.unique:
         return law.pi
-    inside = transient_states(chain)
+    inside = transient_states(chain) & reachable(chain.links_through_hub(), entering > 0)
     if entering[inside].any():
         stopped = Stopped(chain, inside)
         with one_blas_thread():

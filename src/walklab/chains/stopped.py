@@ -71,8 +71,12 @@ class Stopped:
         return Elimination(self.moves[self.inside][:, self.inside], self._exits)
 
     def solve(self, gains: np.ndarray, left: bool = False) -> Solution:
-        """x with Ax = `gains`, or xA = `gains` if `left`. No gain is negative."""
-        if (self.n > ALWAYS_ELIMINATE or self.moves is None) and "elimination" not in vars(self):
+        """x with Ax = `gains`, or xA = `gains` if `left`. No gain is negative.
+
+        Several columns of gains are always eliminated, since they share that work.
+        """
+        large = self.n > ALWAYS_ELIMINATE or self.moves is None
+        if large and gains.ndim == 1 and "elimination" not in vars(self):
             quick = self._iterate(gains, left, SHORT_TRY)
             if quick.error <= ACCURACY:
                 return quick

@@ -40,6 +40,11 @@ def spanning_forest(arcs: sp.csr_array, roots: np.ndarray) -> np.ndarray:
     return parent
 
 
+def reachable(arcs: sp.csr_array, starts: np.ndarray) -> np.ndarray:
+    """A mask of the nodes that some node of the mask `starts` leads to, itself included."""
+    return spanning_forest(arcs, np.flatnonzero(starts)) >= 0
+
+
 def sums_from_roots(parent: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """For each node, the sum of `steps` over it and its ancestors, roots apart."""
     sums = np.where(parent == np.arange(len(parent)), 0, steps)
