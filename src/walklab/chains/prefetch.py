@@ -13,8 +13,7 @@ from walklab.jit import kernel
 LEAD = 512  # links between asking and using
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     """In a kernel, start to load `array[index]`. It is only a hint, so any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -28,7 +27,10 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), emit
 
 
+prefetch: Any = intrinsic(_prefetch)
+
+
 @kernel
 def coming(heads: np.ndarray, k: int) -> int:
     """The head of a link well after the k-th, or of the last."""
-    return heads[np.uint64(min(np.int64(k) + LEAD, len(heads) - 1))]
+    return heads[np.uint64(min(int(np.int64(k)) + LEAD, len(heads) - 1))]
