@@ -1,0 +1,214 @@
+"""The law of the walk after t steps, and its distance from π as t grows.
+
+Distance is total variation. What is evolved is the deviation p − π, so that small distances keep
+their digits.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from walklab.chains.blas import one_blas_thread
+from walklab.chains.budget import Budget
+from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.evolution import Evolution
+from walklab.chains.mixing import mixing_time
+from walklab.chains.sieve import BATCH
+from walklab.chains.squaring import Powers, squaring_price
+from walklab.chains.stationary import stationary
+from walklab.errors import InputError, OutOfReach, whole_number
+from walklab.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FLOOR = 1e-13
+MOST_TIMES = 400
+MOST_STEPS_LISTED = 2_000_000
+EVERY_START_BUDGET = 4e10
+WORST = "the worst start at each time"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DistanceCurve(Record):
+    """`distances[i]` is the distance from π after `times[i]` steps, from what `start` describes.
+
+    Distances below `floor` are rounding error, and the curve ends at the first of them.
+    `worst_case` says whether they are the largest over all starts.
+    """
+
+    times: np.ndarray
+    distances: np.ndarray
+    floor: float
+    start: str
+    worst_case: bool = False
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"t": self.times, "distance": self.distances})
+
+
+def distance_curve(
+    chain: Chain, T: int, start: Any = None, every_step: bool = False
+) -> DistanceCurve:
+    """The distance from π at times from 0 to T: at most a few hundred, unless `every_step`.
+
+    `start` is a label or a probability vector. By default it is the worst start at each time or,
+    where evolving them all is too dear, the start that is slowest to mix.
+
+    >>> distance_curve(Chain([[0.75, 0.25], [0.25, 0.75]]), 3).distances
+    array([0.5   , 0.25  , 0.125 , 0.0625])
+    """
+    T, law = whole_number("T", T), stationary(chain)
+    pi = law.pi
+    floor = max(FLOOR, law.error if law.error < 1e-6 else 100 * law.residual)
+    with one_blas_thread():
+        if start is None:
+            return _worst_curve(chain, pi, lambda: _times(T, every_step), floor)
+        times, distances = _follow_law(chain, _law(chain, start), pi, _times(T, every_step), floor)
+    name = "the given law" if np.ndim(start) else f"state {start}"
+    return DistanceCurve(np.array(times), distances, floor, name)
+
+
+def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
+    """pMᵗ, where `law` is the probability vector p or the label of a start.
+
+    >>> law_at(Chain([[0.75, 0.25], [0.25, 0.75]]), [1, 0], 2)
+    array([0.625, 0.375])
+    """
+    with one_blas_thread():
+        return _lone_leaps(chain, plain=True)(_law(chain, law), whole_number("t", t))
+
+
+Leap = Callable[[np.ndarray, int], np.ndarray]
+
+
+def _lone_leaps(chain: Chain, plain: bool = False) -> Leap:
+    """Moves one vector: by steps while the leaps are short, and then by powers of the matrix."""
+    evolution = Evolution(chain, Budget(math.inf), lone=True, plain=plain)
+    powers: list[Powers] = []
+
+    def leap(vector: np.ndarray, steps: int) -> np.ndarray:
+        stepping = evolution.budget.spent + evolution.price(steps, 1)
+        dear = stepping > squaring_price(chain.n, steps)
+        if not powers and dear and chain.n <= DENSE_LIMIT and chain.held:
+            powers.append(Powers(chain, Budget(math.inf)))
+        if powers and (steps > 1 or chain.n**2 < 8 * evolution.price(1, 1)):
+            return powers[0].leap(vector[None], steps)[0]
+        return evolution.forward(vector[None, :, None], steps)[0, :, 0]
+
+    return leap
+
+
+def _follow_law(
+    chain: Chain, law: np.ndarray, pi: np.ndarray, times: Iterable[int], floor: float
+) -> tuple[list[int], np.ndarray]:
+    def distance(deviation: np.ndarray) -> float:
+        deviation -= deviation.sum() * pi  # Rounding adds mass, which alone would never decay.
+        return np.abs(deviation).sum() / 2
+
+    return _follow(law - pi, _lone_leaps(chain), distance, times, floor)
+
+
+def _follow(
+    state: np.ndarray,
+    leap: Leap,
+    distance: Callable[[np.ndarray], float],
+    times: Iterable[int],
+    floor: float,
+) -> tuple[list[int], np.ndarray]:
+    seen, distances = [0], [distance(state)]
+    for time in islice(times, 1, None):
+        if distances[-1] < floor:
+            break
+        state = leap(state, time - seen[-1])
+        seen.append(time)
+        distances.append(distance(state))
+    return seen, np.array(distances)
+
+
+def _worst_curve(
+    chain: Chain, pi: np.ndarray, times: Callable[[], Iterable[int]], floor: float
+) -> DistanceCurve:
+    n, start = chain.n, 0
+    few_states = chain.held and squaring_price(n, 1) * MOST_TIMES < EVERY_START_BUDGET / 8
+    if chain.transitive or not few_states:
+        if not chain.transitive:
+            slowest = mixing_time(chain).worst_start
+            start = int(np.argmin(pi)) if slowest is None else chain.position(slowest)
+        seen, distances = _follow_law(chain, _point_mass(n, start), pi, times(), floor)
+        evolution = Evolution(chain, Budget(math.inf))
+        stepping = sum(evolution.price(int(leap), n) for leap in np.diff(seen))
+        squaring = squaring_price(n, 1) * len(seen) if chain.held else math.inf
+        if chain.transitive:
+            return DistanceCurve(np.array(seen), distances, floor, WORST, True)
+        if min(stepping, squaring) > EVERY_START_BUDGET:
+            name = f"state {chain.label(start)}, the slowest found: a lower bound on the worst"
+            return DistanceCurve(np.array(seen), distances, floor, name)
+        if stepping < squaring:
+            curves = [
+                _follow_starts(evolution, starts, pi, times(), floor)
+                for starts in np.array_split(np.arange(n), math.ceil(n / (8 * BATCH)))
+            ]
+            seen, distances = max(curves, key=lambda curve: len(curve[0]))
+            for _, other in curves:
+                distances[: len(other)] = np.maximum(distances[: len(other)], other)
+            return DistanceCurve(np.array(seen), distances, floor, WORST, True)
+
+    def distance(rows: np.ndarray) -> float:
+        rows -= np.outer(rows.sum(axis=1), pi)
+        return np.abs(rows).sum(axis=1).max() / 2
+
+    leap = Powers(chain, Budget(math.inf)).leap
+    seen, distances = _follow(np.eye(n) - pi, leap, distance, times(), floor)
+    return DistanceCurve(np.array(seen), distances, floor, WORST, True)
+
+
+def _follow_starts(
+    evolution: Evolution, starts: np.ndarray, pi: np.ndarray, times: Iterable[int], floor: float
+) -> tuple[list[int], np.ndarray]:
+    def distance(blocks: np.ndarray) -> float:
+        if evolution.distances(blocks).max() < 1e-6:
+            blocks -= pi[:, None] * blocks.sum(axis=1, keepdims=True)
+        return evolution.distances(blocks).max()
+
+    return _follow(evolution.deviations(starts, pi), evolution.forward, distance, times, floor)
+
+
+def _times(T: int, every_step: bool) -> Iterator[int]:
+    """From 0 to T, equally many in each octave, so that every leap is a power of 2."""
+    bits = T.bit_length()
+    if not every_step and T > MOST_TIMES:
+        bits = max((b for b in range(1, 9) if (bits - b + 2) << b - 1 <= MOST_TIMES), default=1)
+    time = 0
+    while time < T:
+        if every_step and time > MOST_STEPS_LISTED:
+            raise OutOfReach(f"A curve lists at most {MOST_STEPS_LISTED:,} steps one by one.")
+        yield time
+        time += 1 << max(time.bit_length() - bits, 0)
+    yield T
+
+
+def _law(chain: Chain, start: Any) -> np.ndarray:
+    if np.ndim(start) == 0:
+        return _point_mass(chain.n, chain.position(start))
+    try:
+        law = np.array(start, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("A start is one label, or a probability for each state.") from None
+    if law.shape != (chain.n,):
+        raise InputError(f"A starting law needs {chain.n:,} entries; its shape is {law.shape}.")
+    if not ((law >= 0).all() and abs(law.sum() - 1) < 1e-9):
+        raise InputError("A starting law must be non-negative and sum to 1.")
+    return law / law.sum()
+
+
+def _point_mass(n: int, state: int) -> np.ndarray:
+    law = np.zeros(n)
+    law[state] = 1
+    return law

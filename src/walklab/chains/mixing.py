@@ -1,0 +1,147 @@
+"""The mixing time: the least t after which the walk is within ε of π from every start.
+
+Distance is total variation. Small and dense chains are squared; larger ones go through the sieve;
+what neither settles within the budget is bracketed by the bounds of theory.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from walklab.chains.blas import one_blas_thread
+from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
+from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.evolution import UNIT_ROUNDOFF, Evolution
+from walklab.chains.findings import Findings
+from walklab.chains.mixing_bounds import bound_by_jumps, bound_by_repeating, bound_by_spectrum
+from walklab.chains.sieve import Sieve
+from walklab.chains.squaring import Powers, settle_by_squaring, squaring_price, suits_squaring
+from walklab.chains.stationary import Stationary, stationary
+from walklab.chains.structure import structure
+from walklab.errors import in_interval
+from walklab.records import Record
+
+ALWAYS_SETTLED = 2_000  # states, unless a budget is given
+LEAST_EPS = 1e-9  # smaller distances are too near to rounding error to be measured
+SIEVE_SHARE = 0.7  # of the budget; the rest is kept for an upper bound
+LONE_STEP_COST = 50_000  # from here on, one start is cheaper to move alone than in a block
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MixingTime(Record):
+    """`lower` ≤ t_mix ≤ `upper`. Both are infinite if the chain never mixes.
+
+    `worst_start` is the slowest start found: once settled, it needs all `upper` steps. `method`
+    says how the upper end was obtained, and `failure_probability` is the chance that a sketch made
+    it too small. `reason` says why the answer is not one finite number. `work` is what was spent.
+    """
+
+    lower: int | float
+    upper: int | float
+    worst_start: str | None
+    eps: float
+    method: str
+    failure_probability: float = 0.0
+    reason: str = ""
+    work: float = 0.0
+
+    @property
+    def settled(self) -> bool:
+        return self.lower == self.upper
+
+
+def mixing_time(chain: Chain, eps: float = 0.25, budget: float | None = None) -> MixingTime:
+    """The mixing time from the worst start: exact, or bracketed if `budget` runs out.
+
+    The budget counts multiplications. By default it is 4e11, or unlimited up to 2,000 states.
+
+    >>> found = mixing_time(Chain([[0.75, 0.25], [0.125, 0.875]], labels=["on", "off"]))
+    >>> found.lower, found.upper, found.worst_start
+    (3, 3, 'on')
+    """
+    eps = checked_eps(eps)
+    if budget is None:
+        budget = math.inf if chain.n <= ALWAYS_SETTLED else DEFAULT_BUDGET
+    work = Budget(in_interval("budget", budget, 0, math.inf))
+    if obstacle := structure(chain).obstacle:
+        return MixingTime(math.inf, math.inf, None, eps, "structure", reason=obstacle)
+    if chain.n == 1:
+        return MixingTime(0, 0, chain.label(0), eps, "structure")
+
+    law, found, measured = stationary(chain), Findings(), max(eps, LEAST_EPS)
+    if 1 - law.pi.min() > measured:
+        found.unmixed(int(np.argmin(law.pi)), 0)
+    with one_blas_thread():
+        finished = _measure(chain, law, measured, work, found)
+    reason = f"the work budget of {work.limit:.3g} was too small to settle it"
+    if finished:
+        reason = "one step changes the distance by less than rounding error"
+    if eps < measured:
+        bound_by_repeating(measured, eps, found)
+        reason = f"distances below {LEAST_EPS:g} are too near to rounding error to be measured"
+    if not found.settled:
+        bound_by_jumps(chain, eps, found)
+        bound_by_spectrum(chain, eps, work.limit, found)
+    assert found.witness is not None
+    return MixingTime(
+        found.lower,
+        max(found.lower, found.upper),
+        chain.label(found.witness),
+        eps,
+        found.method,
+        found.failure_probability,
+        "" if found.settled else reason,
+        work.spent,
+    )
+
+
+def checked_eps(eps: float) -> float:
+    return in_interval("eps", eps, 0, 0.5, "()")
+
+
+def tie(n: int, squared: bool) -> float:
+    """A distance this little above ε is ε but for rounding, and counts as mixed."""
+    return UNIT_ROUNDOFF * (64 + (4 * math.sqrt(n) if squared else n))
+
+
+def _measure(chain: Chain, law: Stationary, eps: float, work: Budget, found: Findings) -> bool:
+    """Tighten `found` by evolving the chain. Returns whether only rounding could stop that."""
+    fits = chain.held and chain.n <= DENSE_LIMIT
+    can_square = fits and work.left >= squaring_price(chain.n, 2**32)
+    if not (can_square and suits_squaring(chain)):
+        allowed = Budget(squaring_price(chain.n, 2**12) if can_square else work.limit)
+        stepped = _by_stepping(chain, law.pi, eps, allowed, last_resort=not can_square)
+        work.spent += allowed.spent
+        # If every start is within ε of a law with residual r, that law is t·r/(1 − 2ε) from π.
+        drift = eps * UNIT_ROUNDOFF + (law.error > 1e-12) * law.residual / (1 - 2 * eps)
+        blurred = stepped.blur(eps, tie(chain.n, squared=False), drift)
+        found.adopt(stepped)
+        if found.settled or not can_square:
+            return blurred
+    squared, rounding = Findings(), tie(chain.n, squared=True)
+    try:
+        settle_by_squaring(Powers(chain, work), law.pi, eps + rounding, squared)
+    except OverBudget:
+        return False
+    else:
+        return True
+    finally:
+        squared.blur(eps, rounding)
+        found.adopt(squared)
+
+
+def _by_stepping(
+    chain: Chain, pi: np.ndarray, eps: float, allowed: Budget, last_resort: bool
+) -> Findings:
+    found, limit = Findings(), allowed.limit
+    lone = chain.transitive and chain.step_cost > LONE_STEP_COST
+    sieve = Sieve(Evolution(chain, allowed, lone), pi, eps + tie(chain.n, squared=False), found)
+    allowed.limit = SIEVE_SHARE * limit if last_resort else limit
+    with suppress(OverBudget):
+        sieve.settle()
+    allowed.limit = limit
+    if last_resort and not found.settled:
+        sieve.bound_above()
+    return found

@@ -1,0 +1,50 @@
+"""Bounds on the mixing time that need no start to be evolved."""
+
+import math
+from contextlib import suppress
+
+from walklab.chains.chain import Chain
+from walklab.chains.findings import Findings
+from walklab.chains.reversibility import balancing_law
+from walklab.errors import OutOfReach
+
+SPECTRUM_STEPS = 300  # a budget that would not buy this many steps does not buy a spectrum
+
+
+def spectral_bracket(chain: Chain, eps: float) -> tuple[float, float]:
+    """From slemᵗ/2 ≤ d(t), and for a reversible chain d(t) ≤ slemᵗ/(2·√π_min)."""
+    from walklab.chains.spectrum import spectrum
+
+    found, log_pi = spectrum(chain), balancing_law(chain)
+    if not math.isfinite(found.error):
+        return 0, math.inf
+    widest, narrowest = found.absolute_gap + found.error, found.absolute_gap - found.error
+    lower = math.ceil(_steps(math.log(2 * eps), widest) * (1 - 1e-12))
+    if log_pi is None or narrowest <= 0:
+        return lower, math.inf
+    return lower, int(_steps(math.log(2 * eps) + log_pi.min() / 2, narrowest)) + 1
+
+
+def bound_by_spectrum(chain: Chain, eps: float, budget: float, found: Findings) -> None:
+    if budget >= SPECTRUM_STEPS * chain.step_cost:
+        with suppress(OutOfReach):
+            lower, upper = spectral_bracket(chain, eps)
+            found.lower = max(found.lower, lower)
+            found.all_mixed(upper, "spectral bound")
+
+
+def bound_by_jumps(chain: Chain, eps: float, found: Findings) -> None:
+    """A walk that has jumped has forgotten its start, so d(t) ≤ (1 − jump)ᵗ."""
+    if chain.jumps is not None and (jump := float(chain.jumps.chance.min())) > 0:
+        found.all_mixed(int(_steps(math.log(eps), jump)) + 1, "jump bound")
+
+
+def bound_by_repeating(measured: float, eps: float, found: Findings) -> None:
+    """Carry findings for the level `measured` over to a smaller one: 2·d(kt) ≤ (2·d(t))ᵏ."""
+    found.upper *= math.ceil(math.log(2 * eps) / math.log(2 * measured))
+    found.method += ", repeated"
+
+
+def _steps(log_factor: float, gap: float) -> float:
+    """The t for which (1 − gap)ᵗ has the logarithm `log_factor`."""
+    return 0 if gap >= 1 else log_factor / math.log1p(-gap)

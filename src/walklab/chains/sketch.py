@@ -1,0 +1,74 @@
+"""The distance from every start at once, from a few random vectors.
+
+If c has independent standard Cauchy entries and r is any row vector, r·c is Cauchy with scale
+‖r‖₁. So (Mᵗc)(x) − π·c has scale 2·d_x(t), for every start x at once, and the same holds for any
+combination of starts chosen before c was drawn. Over m such vectors the mean log magnitude
+estimates the log scale, and falls short of it by more than s with probability at most
+exp(−m·(a·s + ln cos(πa/2))), for any a in (0, 1).
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from walklab.chains.evolution import TRUNCATION, UNIT_ROUNDOFF, Evolution
+from walklab.chains.lanes import empty_blocks
+
+ENTRY_PRICE = 60  # of drawing or reading one entry
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Mᵗc for some Cauchy vectors c, whose largest magnitudes are `peaks`."""
+
+    evolution: Evolution
+    pi: np.ndarray
+    blocks: np.ndarray
+    peaks: np.ndarray
+    time: int = 0
+
+    @classmethod
+    def draw(
+        cls, evolution: Evolution, pi: np.ndarray, vectors: int, rng: np.random.Generator
+    ) -> "Sketch":
+        evolution.budget.spend(ENTRY_PRICE * vectors * evolution.n)
+        blocks = empty_blocks(math.ceil(vectors / evolution.width), evolution.n, evolution.width)
+        rng.random(out=blocks)
+        blocks *= np.pi
+        np.tan(blocks, out=blocks)
+        # One figure a block is enough for an allowance, and far quicker to find.
+        peaks = [max(block.max(), -block.min()) for block in blocks]
+        return cls(evolution, pi, blocks, np.repeat(peaks, evolution.width))
+
+    def after(self, steps: int) -> "Sketch":
+        blocks = self.evolution.backward(self.blocks, steps)
+        return replace(self, blocks=blocks, time=self.time + steps)
+
+    def values(self, starts: np.ndarray) -> np.ndarray:
+        """A row for each start, whose entries are Cauchy with scale d_x(t)."""
+        self.evolution.budget.spend(ENTRY_PRICE * len(self.peaks) * len(starts))
+        values = np.empty((len(starts), *self.blocks.shape[::2]))
+        for b, block in enumerate(self.blocks):
+            np.subtract(block.take(starts, axis=0), self.pi @ block, out=values[:, b])
+        values /= 2
+        return values.reshape(len(starts), -1)
+
+    @property
+    def allowance(self) -> np.ndarray:
+        """For rounding in each vector: one entry rounded to 0 would rule a slow start out."""
+        return 8 * UNIT_ROUNDOFF * (self.time + 64) * self.peaks + TRUNCATION
+
+
+def log_magnitudes(values: np.ndarray, allowance: np.ndarray) -> np.ndarray:
+    """The sum over each row of ln(|value| + allowance)."""
+    sizes = np.abs(values)
+    sizes += allowance
+    return np.log(sizes, out=sizes) @ np.ones(sizes.shape[1])
+
+
+def safety_factor(vectors: int, failure: float) -> float:
+    """A scale exceeds this multiple of its estimate with probability at most `failure`."""
+    a = np.linspace(0.005, 0.995, 199)
+    shortfall = (-math.log(failure) / vectors - np.log(np.cos(np.pi * a / 2))) / a
+    return math.exp(shortfall.min())

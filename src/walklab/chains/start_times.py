@@ -1,0 +1,122 @@
+"""Each start's own mixing time: the first t at which the walk from there is within ε of π."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from walklab.chains.blas import one_blas_thread
+from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
+from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.crossing import crossing_times
+from walklab.chains.evolution import Evolution
+from walklab.chains.mixing import LEAST_EPS, tie
+from walklab.chains.sieve import BATCH
+from walklab.chains.squaring import Powers, own_times, squaring_price, suits_squaring
+from walklab.chains.stationary import stationary
+from walklab.chains.structure import structure
+from walklab.errors import InputError, OutOfReach, in_interval
+from walklab.graphs.labels import Labels
+from walklab.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EVERY_START_BUDGET = 10 * DEFAULT_BUDGET
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StartTimes(Record):
+    """`times` follows `labels`. They are whole numbers, held as floats since they can be huge."""
+
+    times: np.ndarray
+    eps: float
+    method: str
+    labels: Labels = field(repr=False)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"state": list(self.labels), "mixing_time": self.times})
+
+
+def start_times(
+    chain: Chain,
+    eps: float = 0.25,
+    starts: Iterable[Any] | None = None,
+    budget: float | None = None,
+) -> StartTimes:
+    """The mixing time from each state, or from those labelled `starts`.
+
+    Unlike the worst time this needs every start evolved, so the default budget is 4e12. If the
+    first few starts show that it will not do, `OutOfReach` names one that would.
+
+    >>> start_times(Chain([[0.75, 0.25], [0.125, 0.875]])).times
+    array([3., 1.])
+    """
+    eps = in_interval("eps", eps, LEAST_EPS, 0.5, "[)")
+    limit = in_interval("budget", EVERY_START_BUDGET if budget is None else budget, 0, math.inf)
+    if obstacle := structure(chain).obstacle:
+        raise InputError(f"The chain never mixes: {obstacle}.")
+    if starts is None:
+        labels, states = chain.labels, np.arange(chain.n)
+    else:
+        labels = Labels([starts] if isinstance(starts, str) else starts)
+        held = chain.held  # Then the labels can be listed, and looked up all at once.
+        states = (
+            chain.labels.positions(labels) if held else np.array([*map(chain.position, labels)])
+        )
+    evolved = states[:1] if chain.transitive else states
+    with one_blas_thread():
+        times, method = _measure(chain, evolved, eps, Budget(limit))
+    return StartTimes(np.resize(times, len(states)).astype(float), eps, method, labels)
+
+
+def _measure(chain: Chain, states: np.ndarray, eps: float, work: Budget) -> tuple[np.ndarray, str]:
+    pi = stationary(chain).pi
+    needed = math.inf
+    try:
+        if not suits_squaring(chain):
+            times, needed = _by_stepping(chain, states, pi, eps, work)
+            if times is not None:
+                return times, "stepping"
+        if chain.held and chain.n <= DENSE_LIMIT:
+            level = eps + tie(chain.n, True)
+            return own_times(Powers(chain, work), pi, level)[states], "squaring"
+    except OverBudget:
+        pass
+    enough = f"about {1.5 * needed:.0e}" if work.limit < needed < math.inf else "a larger one"
+    raise OutOfReach(
+        f"The own mixing times of {len(states):,} starts cost more than the work budget of "
+        f"{work.limit:.3g}; it would take {enough}."
+    )
+
+
+def _by_stepping(
+    chain: Chain, states: np.ndarray, pi: np.ndarray, eps: float, work: Budget
+) -> tuple[np.ndarray | None, float]:
+    """The times and their price, or None and a forecast if squaring is cheaper or neither fits."""
+    fits = chain.held and chain.n <= DENSE_LIMIT
+    squaring = 2 * squaring_price(chain.n, 2**12) if fits else math.inf
+    allowed = Budget(squaring if 2 * squaring < work.limit else work.limit)
+    evolution, times = Evolution(chain, allowed), np.empty(len(states))
+    batch = BATCH if evolution.compiled else 1
+    batches = math.ceil(len(states) / batch)
+    forecast, guess = math.inf, 0
+    try:
+        for done in range(batches):
+            evolution.task = f"Timing each start: {done * batch:,} of {len(states):,}"
+            part = slice(done * batch, (done + 1) * batch)
+            level = eps + tie(chain.n, False)
+            times[part] = crossing_times(evolution, states[part], pi, level, guess)
+            guess = int(np.median(times[part]))
+            forecast = allowed.spent / (done + 1) * batches
+            if forecast > (1 + 1 / (done + 1)) * allowed.limit:
+                raise OverBudget
+    except OverBudget:
+        return None, forecast
+    finally:
+        work.spent += allowed.spent
+    return times, forecast
