@@ -143,6 +143,16 @@ def test_a_matrix_free_chain():
     assert abs(found.lambda_min - exact.lambda_min) <= found.error < 2e-8
 
 
+def test_a_matrix_free_chain_that_knows_its_classes():
+    chain = walk(["ss", "st", "ts", "ta", "ab", "ba", "bb", "bc", "cb"])
+    free, found = MatrixFree(chain), wl.structure(chain)
+    with pytest.raises(wl.OutOfReach, match="classes are unknown"):
+        wl.spectrum(free)
+    free.known_classes = lambda: (found.classes, found.closed, found.periods)
+    assert wl.spectrum(free).slem == pytest.approx(wl.spectrum(chain).slem)
+    assert wl.bottleneck(free).conductance == pytest.approx(wl.bottleneck(chain).conductance)
+
+
 def test_pagerank_is_split_into_classes():
     path = wl.Graph.from_edges([(i, min(i + 1, 49)) for i in range(50)], directed=True)
     found = wl.spectrum(wl.pagerank_chain(path))

@@ -67,8 +67,6 @@ def bottleneck(chain: Chain) -> Bottleneck:
     >>> cut.nodes, round(cut.conductance, 12)
     (['0'], 0.25)
     """
-    if balancing_law(chain) is not None and not chain.held:
-        return _swept(chain, chain, np.arange(chain.n))
     found = structure(chain)
     closed = np.flatnonzero(found.closed)
     if len(closed) > 1:
@@ -122,6 +120,10 @@ class _Averaged(Chain):
     def __init__(self, chain: Chain, pi: np.ndarray) -> None:
         self._chain, self._pi = chain, pi
         self._labels, self.log_weights = chain.labels, np.log(pi)
+
+    def known_classes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One class. Calling it aperiodic only means that a −1 would be computed, not known."""
+        return np.zeros(self.n, dtype=np.int8), np.ones(1, dtype=bool), np.ones(1, dtype=int)
 
     @property
     def step_cost(self) -> int:

@@ -52,7 +52,7 @@ class Chain:
     _links: sp.csr_array | None = None
 
     def __init__(self, matrix: Any, labels: Iterable[Any] | None = None) -> None:
-        links, self._labels = labelled_csr(matrix, labels)
+        links, self._labels = labelled_csr(_compressed(matrix), labels)
         totals = links.sum(axis=1)
         self.notes = _check_row_sums(links, totals, self._labels)
         self._links = divide_rows(links, totals)
@@ -143,6 +143,10 @@ class Chain:
         rest = Jumps(chance, self.jumps.landing) if chance.any() else None
         return Chain.trusted(self.links / (1 - jump), self.labels, jumps=rest), 1 - jump
 
+    def known_classes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """The `classes`, `closed` and `periods` of its `Structure`, if no search is needed."""
+        return None
+
     def block(self, states: np.ndarray) -> "Chain":
         """The moves among `states`, in that order. Unless they are closed, rows sum to less."""
         if len(states) == self.n and (np.diff(states) > 0).all():
@@ -155,6 +159,8 @@ class Chain:
             weights = self.log_weights[states]
             if np.isfinite(weights).all():
                 known.update(log_weights=weights, known_reversible=True)
+        if not self.held:
+            return _Block(self, states, known)
         labels = Labels(self.labels.arrow.take(states))
         rows = self.links[states]
         # A run of states is sliced, which takes no time in proportion to the whole chain.
@@ -190,6 +196,33 @@ class Chain:
         return "\n  ".join([f"Chain({self.n:,} states)", *self.notes])
 
 
+class _Block(Chain):
+    """Some states of a matrix-free chain, which is stepped whole with zeros on the others."""
+
+    def __init__(self, whole: Chain, states: np.ndarray, known: dict[str, Any]) -> None:
+        vars(self).update(known, jumps=None, _labels=whole.labels[states])
+        self._whole, self._states = whole, states
+
+    @property
+    def links(self) -> sp.csr_array:
+        return self._whole.links[self._states][:, self._states]
+
+    @property
+    def step_cost(self) -> int:
+        return self._whole.step_cost
+
+    def forward(self, laws: np.ndarray) -> np.ndarray:
+        return self._whole.forward(self._padded(laws))[self._states]
+
+    def backward(self, functions: np.ndarray) -> np.ndarray:
+        return self._whole.backward(self._padded(functions))[self._states]
+
+    def _padded(self, values: np.ndarray) -> np.ndarray:
+        padded = np.zeros((self._whole.n, *values.shape[1:]))
+        padded[self._states] = values
+        return padded
+
+
 def random_walk(graph: Graph, lazy: float = 0.0) -> Chain:
     """The walk that follows an arc with probability proportional to its weight."""
     graph = graph if isinstance(graph, Graph) else Graph(graph)
@@ -206,6 +239,17 @@ def random_walk(graph: Graph, lazy: float = 0.0) -> Chain:
         known_reversible=not graph.directed,
         transitive=graph.transitive,
     ).lazy(lazy)
+
+
+def _compressed(matrix: Any) -> Any:
+    """A plain array of floats as CSR, several times faster than by SciPy's way through COO."""
+    if type(matrix) is not np.ndarray or matrix.ndim != 2 or matrix.dtype != np.float64:
+        return matrix
+    stored = matrix != 0
+    indptr = np.append(0, np.cumsum(np.count_nonzero(stored, axis=1)))
+    index = sp.get_index_dtype(maxval=indptr[-1])
+    columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=index), matrix.shape)
+    return sp.csr_array((matrix[stored], columns[stored], indptr.astype(index)), matrix.shape)
 
 
 def _check_row_sums(links: sp.csr_array, totals: np.ndarray, labels: Labels) -> tuple[str, ...]:

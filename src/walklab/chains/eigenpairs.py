@@ -118,7 +118,7 @@ def ends(chain: Chain, closed: bool) -> Ends:
         values, vectors = _reduce(form, 1, 1)
         first, last = (_measure(form, vector, "tridiagonal reduction") for vector in vectors)
         return Ends(first, last, values)
-    periodic = closed and chain.held and structure(chain).period == 2
+    periodic = closed and structure(chain).period == 2
     found = _find(form, form.locked, [TOP] if periodic else [TOP, BOTTOM])
     return Ends(found[TOP], found.get(BOTTOM))
 

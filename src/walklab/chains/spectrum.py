@@ -18,13 +18,14 @@ from walklab.chains.reversibility import balancing_law
 from walklab.chains.spectrum_parts import EXACT, Part, part, roots_of_unity
 from walklab.chains.structure import structure
 from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
-from walklab.errors import whole_number
+from walklab.errors import OutOfReach, whole_number
 from walklab.records import Record
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DOUBTFUL = 1e-6
+MATRIX_FREE_CLASSES = 64  # each costs as much as the whole chain
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -119,22 +120,27 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
 
 
 def _closed_periods(chain: Chain) -> np.ndarray:
-    """The period of each closed class. A matrix-free chain is taken whole, unsearched."""
-    if not chain.held:
-        return np.ones(1, dtype=int)
+    """The period of each closed class."""
     return structure(chain).periods[structure(chain).closed]
 
 
 def _is_reversible(chain: Chain) -> bool:
-    return chain.held and structure(chain).irreducible and balancing_law(chain) is not None
+    return structure(chain).irreducible and balancing_law(chain) is not None
 
 
 def _parts(chain: Chain, top: int) -> Iterator[Part]:
     """The part of each class; one part stands for all the transient classes of a single state."""
-    if not chain.held or structure(chain).irreducible:
-        yield part(chain, int(_closed_periods(chain)[0]), top, 1)
-        return
     found = structure(chain)
+    periods = np.where(found.closed, found.periods, 0).tolist()
+    if found.irreducible:
+        yield part(chain, periods[0], top, 1)
+        return
+    if not chain.held:
+        if len(periods) > MATRIX_FREE_CLASSES:
+            raise OutOfReach(f"{len(periods):,} classes are too many for a chain with no matrix.")
+        for number, period in enumerate(periods):
+            yield part(chain.block(np.flatnonzero(found.classes == number)), period, top, top)
+        return
     sizes = np.bincount(found.classes)
     stays = chain.links.diagonal()
     if chain.jumps is not None:
@@ -148,7 +154,7 @@ def _parts(chain: Chain, top: int) -> Iterator[Part]:
     solved: dict[tuple, Part] = {}
     for number in np.flatnonzero(sizes > 1):
         first, stop = stops[number] - sizes[number], stops[number]
-        period = int(found.periods[number]) if found.closed[number] else 0
+        period = periods[number]
         shape = (period, *_shape(grouped, first, stop))
         if shape not in solved:
             solved[shape] = part(grouped.block(np.arange(first, stop)), period, top, top)

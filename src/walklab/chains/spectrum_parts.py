@@ -83,7 +83,7 @@ def _reversible(block: Chain, log_pi: np.ndarray, period: int, top: int, bottom:
             values = pairs.values
             if len(values) == top < block.n - (period > 0):
                 values = np.append(values, [end.value for end in sides[1:]])
-            elif period == 2 and block.held:
+            elif period == 2:
                 values = values[:-1]
     settled = all(end.settled for end in sides)
     error = residual + rounding + reversibility(block).imbalance if settled else np.inf

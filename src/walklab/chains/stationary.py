@@ -142,7 +142,9 @@ def time_average(chain: Chain, start: Any) -> np.ndarray:
     entering[chain.position(start)] = 1
     if law.unique:
         return law.pi
-    inside = transient_states(chain) & reachable(chain.links_through_hub(), entering > 0)
+    inside = transient_states(chain)
+    if chain.held:  # An iteration can prove nothing of the visits that are exactly 0.
+        inside &= reachable(chain.links_through_hub(), entering > 0)
     if entering[inside].any():
         stopped = Stopped(chain, inside)
         with one_blas_thread():

@@ -69,6 +69,8 @@ def structure(chain: Chain) -> Structure:
     >>> structure(Chain([[0, 1], [1, 0]])).period
     2
     """
+    if (known := chain.known_classes()) is not None:
+        return Structure(*known, chain.labels)
     if not chain.held:
         return _irreducible(chain, _period_by_stepping(chain))
     if chain.links.nnz == chain.n**2:

@@ -3,6 +3,7 @@
 S has the eigenvalues of P. If Sx = λx then x/√π is a right eigenvector of P, and x·√π a left one.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,10 +14,11 @@ from walklab.chains.chain import Chain
 from walklab.chains.reversibility import balancing_law
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.matrices import with_entries
-from walklab.jit import in_parallel, kernel
+from walklab.jit import kernel, threads
 
 SMALL = 2_048  # states for which loading a kernel takes longer than the work
-ENTRIES_A_TASK = 600_000
+ENTRIES_A_THREAD = 1_000_000
+WINDOW = 2_048  # rows
 LOG_RANGE = 2_600  # the widest spread of ln π over which √π, centred, stays a normal float
 _NO_WEIGHTS = np.empty(0)
 
@@ -50,11 +52,16 @@ class SymmetricForm:
             product = self.chain.backward(vector / self._root_pi)
             product *= self._root_pi
             return product
-        indptr, indices, weights, scale, diagonal, tasks = self._factored
+        scale, tasks, *layout = self._factored
         scaled, product = scale * vector, np.empty(self.n)
-        parts = indptr, indices, weights, scale, diagonal, scaled, vector, product
-        in_parallel(lambda rows: _multiply(*rows, *parts), tasks)
+        each = self._pool.map if len(tasks) > 1 else map
+        list(each(lambda rows: _multiply(*rows, *layout, scaled, product), tasks))
         return product
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """Kept between products, each of which is too short to start threads for."""
+        return ThreadPoolExecutor(threads())
 
     @cached_property
     def _root_pi(self) -> np.ndarray:
@@ -64,17 +71,21 @@ class SymmetricForm:
 
     @cached_property
     def _factored(self) -> tuple:
-        """S as scale·W·scale + diagonal. In an unweighted walk W is all ones, and is never read."""
+        """S as scale·(W + diagonal)·scale. In an unweighted walk W is all ones, and is not read."""
         matrix = self.chain.links
-        chance, diagonal = np.zeros(self.n), np.zeros(self.n)
-        if _rows_are_even(*_unsigned(matrix), matrix.data, chance, diagonal):
-            weights, scale = _NO_WEIGHTS, np.sqrt(chance)
+        chance, extra = np.zeros(self.n), np.zeros(self.n)
+        even = _rows_are_even(*_unsigned(matrix), matrix.data, chance, extra) and chance.all()
+        if even:
+            matrix = with_entries(matrix, np.ones(matrix.nnz, dtype=bool))
         else:
-            matrix = self.matrix
-            weights, scale, diagonal = matrix.data, np.ones(self.n), np.zeros(self.n)
-        cuts = np.searchsorted(matrix.indptr, np.arange(ENTRIES_A_TASK, matrix.nnz, ENTRIES_A_TASK))
-        tasks = list(pairwise([0, *cuts.tolist(), self.n]))
-        return *_unsigned(matrix), weights, scale, diagonal, tasks
+            matrix, chance, extra = self.matrix, np.ones(self.n), np.zeros(self.n)
+        # Nearby rows are taken by length, so that the processor foresees where each one ends.
+        rows = np.lexsort([np.diff(matrix.indptr), np.arange(self.n) // WINDOW]).astype(np.uint32)
+        matrix, scale = matrix[rows], np.sqrt(chance)
+        shares = np.linspace(0, matrix.nnz, 1 + 2 ** min(3, matrix.nnz // ENTRIES_A_THREAD))
+        tasks = list(pairwise([0, *np.searchsorted(matrix.indptr, shares[1:-1]).tolist(), self.n]))
+        weights = _NO_WEIGHTS if even else matrix.data
+        return scale, tasks, rows, *_unsigned(matrix), weights, scale, extra / chance
 
 
 def _unsigned(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +106,7 @@ def _rows_are_even(
     for i in range(len(chance)):
         for entry in range(indptr[i], indptr[i + 1]):
             if indices[entry] != i:
-                if data[entry] == 0 or (chance[i] != 0 and data[entry] != chance[i]):
+                if data[entry] < 1e-100 or (chance[i] != 0 and data[entry] != chance[i]):
                     return False
                 chance[i] = data[entry]
         for entry in range(indptr[i], indptr[i + 1]):
@@ -108,13 +119,13 @@ def _rows_are_even(
 def _multiply(
     first: int,
     stop: int,
+    rows: np.ndarray,
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     scale: np.ndarray,
     diagonal: np.ndarray,
     scaled: np.ndarray,
-    vector: np.ndarray,
     product: np.ndarray,
 ) -> None:
     for i in range(np.uint32(first), np.uint32(stop)):
@@ -125,4 +136,5 @@ def _multiply(
         else:
             for entry in range(indptr[i], indptr[i + 1]):
                 total += scaled[indices[entry]]
-        product[i] = scale[i] * total + diagonal[i] * vector[i]
+        row = rows[i]
+        product[row] = scale[row] * (total + diagonal[row] * scaled[row])
