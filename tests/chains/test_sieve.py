@@ -158,3 +158,18 @@ def test_whole_runs_fail_no_more_often_than_stated():
         assert sieve.found.lower <= exact
         failures += sieve.found.upper != exact
     assert failures <= stated * trials
+
+
+@pytest.mark.parametrize("graph", [families.tree(200, 3), families.lollipop(60), families.star(99)])
+@pytest.mark.parametrize("t", [3, 60, 4000])
+def test_the_allowance_covers_the_rounding_in_a_sketch(graph, t):
+    chain, n = wl.random_walk(graph, lazy=0.1), graph.n
+    pi, evolution = wl.stationary(chain).pi, Evolution(chain, Budget(math.inf))
+    start = Sketch.draw(evolution, pi, 16, np.random.default_rng(t))
+    links = chain.links.astype(np.longdouble)
+    exact = start.blocks[0].astype(np.longdouble)
+    for _ in range(t):
+        exact = links @ exact
+    sketch = start.after(t)
+    assert (abs(sketch.values(np.arange(n)) - (exact - pi @ exact) / 2) < sketch.allowance).all()
+    assert np.median(sketch.allowance) < 1e-9

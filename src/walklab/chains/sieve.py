@@ -26,7 +26,7 @@ FAILURE = 1e-9  # the chance that any start is cleared wrongly, over all starts 
 BATCH = 32  # vectors moved together: a block for each of two cores
 MOST_LANDMARKS = 128
 WIDTHS = (32, 64, 128, 256, 512, 1024)
-EXPLORING = 1 / 12  # of the price of evolving every suspect may go on rounds that promise nothing
+EXPLORING = 1 / 16  # of the price of evolving every suspect may go on rounds that promise nothing
 
 
 class Sieve:
@@ -64,8 +64,10 @@ class Sieve:
             self.scout()
             width: int | None = BATCH
             while width and not self.found.settled:
+                suspects, spent = len(self.suspects), evolution.budget.spent
                 self.round(width)
-                width = self._next_width()
+                saved = self._each() * (suspects - len(self.suspects))
+                width = self._next_width(paid_off=saved > 2 * (evolution.budget.spent - spent))
             if evolution.price(self.time, len(self.suspects)) > evolution.budget.left:
                 return
         self.evolve_suspects()
@@ -212,7 +214,7 @@ class Sieve:
                 (bounds > self.level) & (missed + self._estimates / 4 < self.level)
             )
             each = combination_price(evolution.n, 1, len(self._landmarks))
-            if 2 * each > evolution.price(self.time, BATCH) / BATCH:
+            if 4 * each > self._each():
                 hopeful = hopeful[:0]
             elif each * len(hopeful) > evolution.budget.left / 2:
                 hopeful = hopeful[: int(evolution.budget.left / 16 / each)]
@@ -228,10 +230,10 @@ class Sieve:
             if self.time == time:
                 return
 
-    def _next_width(self) -> int | None:
+    def _next_width(self, paid_off: bool) -> int | None:
         """The width of the next round's sketch, or None if evolving every suspect is cheaper."""
         evolution, left = self.evolution, len(self.suspects)
-        each = evolution.price(self.time, BATCH) / BATCH
+        each = self._each()
         failure = self.failure / 2 ** (self.rounds + 3) / evolution.n
         prices = {w: self._price(self.time, w) + each * len(self._landmarks) for w in WIDTHS}
         prices = {w: price for w, price in prices.items() if price < evolution.budget.left / 2}
@@ -244,9 +246,12 @@ class Sieve:
             return best
         width = 2 * len(self._landmarks)
         more_landmarks = width <= min(MOST_LANDMARKS, evolution.capacity // 2) and self.rounds < 4
-        if more_landmarks and prices.get(width, math.inf) < EXPLORING * each * left:
-            return width
-        return None
+        worth = each * left / 3 if paid_off else EXPLORING * each * left - evolution.budget.spent
+        return width if more_landmarks and prices.get(width, math.inf) < worth else None
+
+    def _each(self) -> float:
+        """The price of evolving one suspect."""
+        return self.evolution.price(self.time, BATCH) / BATCH
 
     def _price(self, steps: int, width: int) -> float:
         """Of a sketch."""

@@ -20,12 +20,12 @@ ENTRY_PRICE = 60  # of drawing or reading one entry
 
 @dataclass(frozen=True)
 class Sketch:
-    """Mᵗc for some Cauchy vectors c, whose largest magnitudes are `peaks`."""
+    """Mᵗc for some Cauchy vectors c, whose 1-norms are `norms`."""
 
     evolution: Evolution
     pi: np.ndarray
     blocks: np.ndarray
-    peaks: np.ndarray
+    norms: np.ndarray
     time: int = 0
 
     @classmethod
@@ -37,9 +37,7 @@ class Sketch:
         rng.random(out=blocks)
         blocks *= np.pi
         np.tan(blocks, out=blocks)
-        # One figure a block is enough for an allowance, and far quicker to find.
-        peaks = [max(block.max(), -block.min()) for block in blocks]
-        return cls(evolution, pi, blocks, np.repeat(peaks, evolution.width))
+        return cls(evolution, pi, blocks, 2 * evolution.distances(blocks))
 
     def after(self, steps: int) -> "Sketch":
         blocks = self.evolution.backward(self.blocks, steps)
@@ -47,7 +45,7 @@ class Sketch:
 
     def values(self, starts: np.ndarray) -> np.ndarray:
         """A row for each start, whose entries are Cauchy with scale d_x(t)."""
-        self.evolution.budget.spend(ENTRY_PRICE * len(self.peaks) * len(starts))
+        self.evolution.budget.spend(ENTRY_PRICE * len(self.norms) * len(starts))
         values = np.empty((len(starts), *self.blocks.shape[::2]))
         for b, block in enumerate(self.blocks):
             np.subtract(block.take(starts, axis=0), self.pi @ block, out=values[:, b])
@@ -56,8 +54,12 @@ class Sketch:
 
     @property
     def allowance(self) -> np.ndarray:
-        """For rounding in each vector: one entry rounded to 0 would rule a slow start out."""
-        return 8 * UNIT_ROUNDOFF * (self.time + 64) * self.peaks + TRUNCATION
+        """For rounding in each vector: one entry rounded to 0 would rule a slow start out.
+
+        Errors near a large entry grow like √t, and those that spread over all states like t.
+        """
+        growth = 64 + math.sqrt(self.time) + self.time / self.evolution.n
+        return 4 * UNIT_ROUNDOFF * growth * self.norms + TRUNCATION
 
 
 def log_magnitudes(values: np.ndarray, allowance: np.ndarray) -> np.ndarray:
