@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from walklab.errors import InputError
+from walklab.graphs.adapters import foreign_edges, listed_edges
 from walklab.graphs.components import strong_components
+from walklab.graphs.edges import merge
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import is_symmetric, labelled_csr
 
@@ -16,9 +19,17 @@ from walklab.graphs.matrices import is_symmetric, labelled_csr
 class Graph:
     """`adjacency[i, j]` is the weight of the arc i→j. A self-loop is kept, and counted once.
 
-    The graph is undirected exactly when the matrix is symmetric, unless `directed` says otherwise.
-    `transitive` promises that the graph looks the same from every node.
+    Give a matrix (NumPy, SciPy or a labelled DataFrame), a NetworkX or igraph graph, or a DataFrame
+    with columns source, target and perhaps weight. A matrix is undirected exactly when it is
+    symmetric, unless `directed` says otherwise. `transitive` promises that the graph looks the
+    same from every node.
+
+    >>> Graph([[0, 1], [1, 0]], labels=["a", "b"])
+    Graph(2 nodes, 1 edges, undirected)
     """
+
+    #: What was found and decided while reading the graph.
+    notes: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -27,11 +38,25 @@ class Graph:
         directed: bool | None = None,
         transitive: bool = False,
     ) -> None:
+        self.transitive = transitive
+        if isinstance(adjacency, str | PathLike):
+            raise InputError("Graph takes a matrix or a graph; read a file with read_graph.")
+        if foreign := foreign_edges(adjacency):
+            edges, declared = foreign
+            merged = merge(
+                edges.both_ways() if directed and declared is False else edges,
+                declared if directed is None else directed,
+            )
+            self.adjacency, self.directed = merged.adjacency, merged.directed
+            names = edges.labels if labels is None else labels
+            self.labels = Labels.for_size(len(edges.labels), names)
+            return
+        if directed is None and isinstance(adjacency, Graph):
+            directed = adjacency.directed
         self.adjacency, self.labels = labelled_csr(adjacency, labels)
         self.directed = bool(directed) or not is_symmetric(self.adjacency)
         if self.directed and directed is False:
             raise InputError("An undirected graph needs a symmetric adjacency matrix.")
-        self.transitive = transitive
 
     @classmethod
     def trusted(
@@ -45,16 +70,14 @@ class Graph:
 
     @classmethod
     def from_edges(cls, edges: Iterable[Sequence[Any]], directed: bool = False) -> "Graph":
-        """A graph from rows (source, target) or (source, target, weight)."""
-        position: dict[str, int] = {}
-        weight_of: dict[tuple[int, int], float] = {}
-        for source, target, *weight in edges:
-            i, j = (position.setdefault(str(end), len(position)) for end in (source, target))
-            for arc in {(i, j)} if directed else {(i, j), (j, i)}:
-                weight_of[arc] = weight_of.get(arc, 0.0) + weight[0] if weight else 1.0
-        arcs = tuple(np.array(list(weight_of), dtype=np.int32).T)
-        matrix = sp.csr_array((list(weight_of.values()), arcs), shape=(len(position),) * 2)
-        return cls(matrix, position, directed)
+        """A graph from rows (source, target) or (source, target, weight), or from a DataFrame.
+
+        >>> Graph.from_edges([("a", "b"), ("b", "a"), ("b", "c")])
+        Graph(3 nodes, 2 edges, undirected)
+        """
+        listed = listed_edges(edges)
+        merged = merge(listed, directed)
+        return cls.trusted(merged.adjacency, listed.labels, merged.directed)
 
     @property
     def n(self) -> int:
@@ -102,4 +125,5 @@ class Graph:
 
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
-        return f"Graph({self.n:,} nodes, {self.edge_count:,} edges, {kind})"
+        summary = f"Graph({self.n:,} nodes, {self.edge_count:,} edges, {kind})"
+        return "\n  ".join([summary, *self.notes])

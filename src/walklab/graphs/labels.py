@@ -10,6 +10,15 @@ import pyarrow.compute as pc
 from walklab.errors import InputError
 
 
+def text_bytes(texts: pa.Array) -> np.ndarray:
+    """The bytes of an Arrow array of text, end to end, without a copy."""
+    _, offsets, data = texts.buffers()
+    if len(texts) == 0 or data is None:
+        return np.empty(0, dtype=np.uint8)
+    starts = np.frombuffer(offsets, np.int64 if texts.type == pa.large_string() else np.int32)
+    return np.frombuffer(data, np.uint8)[starts[texts.offset] : starts[texts.offset + len(texts)]]
+
+
 class Labels(Sequence[str]):
     """A read-only sequence of names, held in Arrow so that millions cost little.
 

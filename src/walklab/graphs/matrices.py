@@ -11,7 +11,15 @@ from walklab.graphs.labels import Labels
 
 
 def labelled_csr(matrix: Any, names: Iterable[Any] | None) -> tuple[sp.csr_array, Labels]:
-    """A copy of `matrix` with sorted indices and no stored zeros, and the labels of its rows."""
+    """A copy of `matrix` with sorted indices and no stored zeros, and the labels of its rows.
+
+    A Graph or a DataFrame brings its own labels, which `names` replaces.
+    """
+    own = None
+    if isinstance(getattr(matrix, "labels", None), Labels) and hasattr(matrix, "adjacency"):
+        matrix, own = matrix.adjacency, matrix.labels
+    elif is_frame(matrix):
+        matrix, own = _frame_matrix(matrix)
     try:
         values = matrix if sp.issparse(matrix) else np.asarray(matrix)
         if np.iscomplexobj(values):
@@ -24,7 +32,7 @@ def labelled_csr(matrix: Any, names: Iterable[Any] | None) -> tuple[sp.csr_array
     csr = sp.csr_array(values)
     csr.sum_duplicates()
     csr.eliminate_zeros()
-    labels = Labels.for_size(csr.shape[0], names)
+    labels = Labels.for_size(csr.shape[0], own if names is None else names)
     bad = np.flatnonzero(~(np.isfinite(csr.data) & (csr.data > 0)))
     if bad.size:
         row, column = labels[entry_rows(csr)[bad[0]]], labels[csr.indices[bad[0]]]
@@ -33,6 +41,21 @@ def labelled_csr(matrix: Any, names: Iterable[Any] | None) -> tuple[sp.csr_array
             "entries must be finite and not negative."
         )
     return csr, labels
+
+
+def is_frame(thing: Any) -> bool:
+    """Whether this is a pandas DataFrame, found out without importing pandas."""
+    return hasattr(thing, "iloc") and hasattr(thing, "columns")
+
+
+def column_order(rows: Labels, columns: Labels) -> np.ndarray:
+    """For each row of a labelled matrix, the column of the same name."""
+    for these, those, lacking in ((rows, columns, "column"), (columns, rows, "row")):
+        known = set(those)
+        for name in these:
+            if name not in known:
+                raise InputError(f"The matrix has no {lacking} for the state {name!r}.")
+    return columns.positions(rows)
 
 
 def entry_rows(matrix: sp.csr_array) -> np.ndarray:
@@ -51,8 +74,20 @@ def divide_rows(matrix: sp.csr_array, divisors: np.ndarray) -> sp.csr_array:
     return with_entries(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
 
 
-def is_symmetric(matrix: sp.csr_array) -> bool:
-    """Whether a canonical matrix equals its transpose exactly."""
-    flipped = matrix.T.tocsr()
+def is_symmetric(matrix: sp.csr_array, transpose: sp.csr_array | None = None) -> bool:
+    """Whether a canonical matrix equals its transpose exactly; pass that if it is at hand."""
+    flipped = matrix.T.tocsr() if transpose is None else transpose
     parts = ("indptr", "indices", "data")
     return all(np.array_equal(getattr(matrix, part), getattr(flipped, part)) for part in parts)
+
+
+def _frame_matrix(frame: Any) -> tuple[np.ndarray, Labels | None]:
+    """Columns are matched to rows by name. An axis that pandas merely numbered has no names."""
+    values = frame.to_numpy()
+    if values.shape[0] != values.shape[1]:
+        return values, None
+    rows, columns = (Labels.for_size(len(axis), axis) for axis in (frame.index, frame.columns))
+    numbered = Labels(range(len(rows)))
+    if set(rows) != set(columns) and numbered in (rows, columns):
+        return values, columns if rows == numbered else rows
+    return values[:, column_order(rows, columns)], rows

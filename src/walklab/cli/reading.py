@@ -1,0 +1,66 @@
+"""The flags that every command which reads a graph shares."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from walklab.io.options import FORMATS, SEPARATORS, ReadOptions
+
+_FLAGS = [
+    click.option(
+        "--directed/--undirected",
+        default=None,
+        help="Whether a row is an arc or an edge. By default the file decides.",
+    ),
+    click.option(
+        "--weighted/--unweighted",
+        default=None,
+        help="Insist on weights, or ignore them. By default the file decides.",
+    ),
+    click.option(
+        "--drop-self-loops",
+        "self_loops",
+        flag_value=False,
+        default=True,
+        help="Leave out edges from a node to itself.",
+    ),
+    click.option("--transpose", is_flag=True, help="Reverse every arc, or transpose the matrix."),
+    click.option("--matrix", is_flag=True, help="The file is a transition or count matrix."),
+    click.option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}."),
+    click.option(
+        "--source", metavar="COLUMN", help="Where arcs start: a name, or a number from 1."
+    ),
+    click.option("--target", metavar="COLUMN", help="Where arcs end."),
+    click.option("--weight", metavar="COLUMN", help="The column or edge attribute of weights."),
+    click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        help="Keep only these rows; != drops them. May be repeated.",
+    ),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option(
+        "--comments/--no-comments",
+        default=None,
+        help="Whether lines that start with # or % are comments.",
+    ),
+    click.option("--separator", metavar="MARK", help=f"A character, or {', '.join(SEPARATORS)}."),
+    click.option("--skip", metavar="N", default=0, help="Pass over the first N lines."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+]
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the shared flags to a command, which receives them as one `options: ReadOptions`."""
+
+    @wraps(command)
+    def with_options(*arguments: Any, **given: Any) -> Any:
+        chosen = {field.name: given.pop(field.name) for field in fields(ReadOptions)}
+        return command(*arguments, options=ReadOptions(**chosen), **given)
+
+    for flag in reversed(_FLAGS):
+        flag(with_options)
+    return with_options

@@ -1,0 +1,54 @@
+"""What people call the columns of a table of edges."""
+
+import re
+from collections.abc import Sequence
+
+_SOURCE = "source|src|from|origin|start|tail|sender|citing|follower|parent"
+_TARGET = "target|tgt|trg|destination|dest|dst|to|end|head|receiver|recipient|cited|followee|child"
+_NODE = "(node|vertex|state|page|url|user|station)?(id|name|label)?"
+_PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column")]
+_NUMBERED = "(node|vertex|id|v|n|user|person|character|protein|gene|author|actor|name)(id)?"
+_WEIGHT = r"(edge)?weights?|w|wt|counts?|value|strength|prob(ability)?|freq(uency)?"
+_TIME_OR_ID = (
+    r"(.*(time|stamp|date|year|month|day|epoch|created|updated).*"
+    r"|t|ts|(edge|row|link)?(id|index|key|no|number)|unnamed\d*|rownames?|)"
+)
+
+
+def plain(name: object) -> str:
+    """A heading without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", str(name)).casefold()
+
+
+def end_columns(names: Sequence[object]) -> tuple[int, int] | None:
+    """Which columns hold the two ends of each edge, if their names tell.
+
+    >>> end_columns(["Type", "FromNodeId", "ToNodeId"])
+    (1, 2)
+    """
+    words = [plain(name) for name in names]
+    patterns = [
+        ("source|src|from", "target|destination|dest|dst|to"),
+        (f"{_NODE}({_SOURCE}){_NODE}", f"{_NODE}({_TARGET}){_NODE}"),
+        (f"{_NUMBERED}[1a]", f"{_NUMBERED}[2b]"),
+        *_PAIRS,
+    ]
+    for pair in patterns:
+        sources, targets = (_matching(pattern, words) for pattern in pair)
+        if sources and targets:
+            return sources[0], targets[0]
+    return None
+
+
+def weight_columns(names: Sequence[object]) -> list[int]:
+    """The columns whose names say that they hold weights; one called "weight" outranks the rest."""
+    words = [plain(name) for name in names]
+    return _matching("weights?", words) or _matching(_WEIGHT, words)
+
+
+def is_time_or_id(name: object) -> bool:
+    return bool(re.fullmatch(_TIME_OR_ID, plain(name)))
+
+
+def _matching(pattern: str, words: list[str]) -> list[int]:
+    return [i for i, word in enumerate(words) if re.fullmatch(pattern, word)]
