@@ -30,9 +30,7 @@ _FLAGS = [
     click.option("--transpose", is_flag=True, help="Reverse every arc, or transpose the matrix."),
     click.option("--matrix", is_flag=True, help="The file is a transition or count matrix."),
     click.option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}."),
-    click.option(
-        "--source", metavar="COLUMN", help="Where arcs start: a name, or a number from 1."
-    ),
+    click.option("--source", metavar="COLUMN", help="Where arcs start: a name, or 1, 2, …"),
     click.option("--target", metavar="COLUMN", help="Where arcs end."),
     click.option("--weight", metavar="COLUMN", help="The column or edge attribute of weights."),
     click.option(

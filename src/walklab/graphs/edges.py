@@ -27,6 +27,10 @@ class Edges:
     weights: np.ndarray | None
     labels: Labels
 
+    @classmethod
+    def of_matrix(cls, matrix: sp.csr_array, labels: Labels) -> "Edges":
+        return cls(entry_rows(matrix), matrix.indices, matrix.data, labels)
+
     def select(self, keep: np.ndarray) -> "Edges":
         """The edges where the mask `keep` is true, on the same nodes."""
         if keep.all():
@@ -37,13 +41,14 @@ class Edges:
     def reversed(self) -> "Edges":
         return replace(self, sources=self.targets, targets=self.sources)
 
-    def both_ways(self, which: np.ndarray | bool = True) -> "Edges":
-        """These arcs, and the reverses of those in the mask `which`."""
-        back = self.select(which & (self.sources != self.targets))
+    def mixed(self, two_way: np.ndarray) -> "Edges":
+        """These edges as arcs, where those in the mask `two_way` are undirected."""
+        arcs = self.select(~two_way)
+        rest = Edges.of_matrix(merge(self.select(two_way), False).adjacency, self.labels)
         return Edges(
-            np.concatenate([self.sources, back.targets]),
-            np.concatenate([self.targets, back.sources]),
-            None if self.weights is None else np.append(self.weights, back.weights),  # type: ignore[arg-type]
+            np.append(arcs.sources, rest.sources),
+            np.append(arcs.targets, rest.targets),
+            None if arcs.weights is None else np.append(arcs.weights, np.asarray(rest.weights)),
             self.labels,
         )
 

@@ -43,11 +43,9 @@ class Graph:
             raise InputError("Graph takes a matrix or a graph; read a file with read_graph.")
         if foreign := foreign_edges(adjacency):
             edges, declared = foreign
-            merged = merge(
-                edges.both_ways() if directed and declared is False else edges,
-                declared if directed is None else directed,
-            )
-            self.adjacency, self.directed = merged.adjacency, merged.directed
+            # An undirected edge has no first end, so made directed it goes both ways.
+            merged = merge(edges, declared if directed is None or declared is False else directed)
+            self.adjacency, self.directed = merged.adjacency, merged.directed or bool(directed)
             names = edges.labels if labels is None else labels
             self.labels = Labels.for_size(len(edges.labels), names)
             return

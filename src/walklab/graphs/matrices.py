@@ -10,10 +10,13 @@ from walklab.errors import InputError
 from walklab.graphs.labels import Labels
 
 
-def labelled_csr(matrix: Any, names: Iterable[Any] | None) -> tuple[sp.csr_array, Labels]:
+def labelled_csr(
+    matrix: Any, names: Iterable[Any] | None, signed: bool = False
+) -> tuple[sp.csr_array, Labels]:
     """A copy of `matrix` with sorted indices and no stored zeros, and the labels of its rows.
 
-    A Graph or a DataFrame brings its own labels, which `names` replaces.
+    A Graph or a DataFrame brings its own labels, which `names` replaces. Only a `signed` matrix
+    may have negative entries.
     """
     own = None
     if isinstance(getattr(matrix, "labels", None), Labels) and hasattr(matrix, "adjacency"):
@@ -33,7 +36,7 @@ def labelled_csr(matrix: Any, names: Iterable[Any] | None) -> tuple[sp.csr_array
     csr.sum_duplicates()
     csr.eliminate_zeros()
     labels = Labels.for_size(csr.shape[0], own if names is None else names)
-    bad = np.flatnonzero(~(np.isfinite(csr.data) & (csr.data > 0)))
+    bad = np.flatnonzero(~(np.isfinite(csr.data) & ((csr.data > 0) | signed)))
     if bad.size:
         row, column = labels[entry_rows(csr)[bad[0]]], labels[csr.indices[bad[0]]]
         raise InputError(

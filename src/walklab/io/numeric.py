@@ -1,0 +1,103 @@
+"""Inputs of the sampling targets: a table of named variables, and signed couplings."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.errors import InputError
+from walklab.graphs.edges import Edges
+from walklab.graphs.headings import plain
+from walklab.graphs.labels import Labels
+from walklab.graphs.numbering import compact_names
+from walklab.io.cells import is_numeric, quoted
+from walklab.io.formats import find_edges
+from walklab.io.layout import Layout, counts_up, lay_out
+from walklab.io.options import PathName, ReadOptions
+from walklab.io.rows import Columns
+from walklab.io.sheets import open_table
+from walklab.io.source import opened
+
+#: Numbers this many times their count are names, not positions.
+MOSTLY_GAPS = 4
+
+_ROW_NAMES = ("", "rownames", "rowname", "unnamed0")
+_ROW_NUMBERS = ("id", "index", "row", "obs")
+
+
+def read_table(path: PathName) -> dict[str, np.ndarray]:
+    """Columns of finite numbers by their names, from CSV, Excel or Parquet.
+
+    A first column that only names or numbers the rows is left out.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "data.csv")
+    ...     _ = path.write_text("rownames;x;y\\n1;0,5;3\\n2;1,5;4\\n")
+    ...     read_table(path)
+    {'x': array([0.5, 1.5]), 'y': array([3., 4.])}
+    """
+    with opened(path) as source:
+        options = ReadOptions()
+        layout = lay_out(open_table(source, options), options, lambda cells: None)
+        if layout.names is None:
+            raise InputError(f"Line {layout.first_line} should name the columns.")
+        names, columns = layout.names, layout.used[_names_rows(layout) :]
+        for j in columns:
+            if not names[j] or names.count(names[j]) > 1:
+                raise InputError(
+                    f"Column {j + 1} needs a name of its own; it has {quoted(names[j])}."
+                )
+
+        def read_block(block: Columns) -> list[np.ndarray]:
+            return [block.numbers([j], f"value of {quoted(names[j])}")[:, 0] for j in columns]
+
+        parts = zip(*layout.read(read_block), strict=True)
+        return {names[j]: np.concatenate(part) for j, part in zip(columns, parts, strict=True)}
+
+
+def read_couplings(path: PathName, **options: object) -> tuple[sp.csr_array, Labels]:
+    """A square matrix of signed values and its labels, from rows `i j w` or a matrix.
+
+    Entries stand where the file puts them, the diagonal included: a pair listed once is stored
+    once, and repeats are summed. Only a file that declares itself symmetric or undirected is
+    mirrored. Rows `i j` have the value 1. Numbered sites run from 0 or 1 to the largest number,
+    or as far as a first line `n m` says, so a site without couplings keeps its place.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "couplings.txt")
+    ...     _ = path.write_text("3 2\\n1 2 -1\\n2 2 0.5\\n")
+    ...     matrix, labels = read_couplings(path)
+    >>> matrix.toarray().tolist(), labels
+    ([[0.0, -1.0, 0.0], [0.0, 0.5, 0.0], [0.0, 0.0, 0.0]], ['1', '2', '3'])
+    """
+    with opened(path) as source:
+        found = find_edges(source, ReadOptions.of(**options), purpose="couplings")
+        edges = _without_gaps(found.edges)
+        n = len(edges.labels)
+        if edges.weights is None:
+            matrix = edges.arcs().astype(np.float64)
+        else:
+            matrix = sp.csr_array((edges.weights, (edges.sources, edges.targets)), shape=(n, n))
+        if found.directed is False:
+            matrix = sp.csr_array(matrix + (matrix.T - matrix.T.multiply(matrix != 0)))
+        matrix.eliminate_zeros()
+        return matrix, edges.labels
+
+
+def _without_gaps(edges: Edges) -> Edges:
+    """Numbered sites in numeric order, with those that no row mentions."""
+    ids = compact_names(edges.labels.arrow)
+    if not isinstance(ids, np.ndarray) or ids.size == 0:
+        return edges
+    first, last = min(int(ids.min()), 1), int(ids.max())
+    if last > MOSTLY_GAPS * len(ids):
+        return edges
+    positions, labels = ids - first, Labels(range(first, last + 1))
+    return Edges(positions[edges.sources], positions[edges.targets], edges.weights, labels)
+
+
+def _names_rows(layout: Layout) -> bool:
+    first = layout.used[0]
+    name, cells = plain((layout.names or [])[first]), layout.cells(first)
+    names = not any(map(is_numeric, cells)) and len(set(cells)) == len(cells)
+    return name in _ROW_NAMES or names or (name in _ROW_NUMBERS and counts_up(cells))

@@ -1,0 +1,175 @@
+"""A file or standard input as a stream of bytes, unpacked, and read once from start to end."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from walklab.errors import InputError, OutOfReach, suggestion
+from walklab.io import limits
+from walklab.io.options import STANDARD_INPUT, PathName, extension
+from walklab.progress import announce
+
+START_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 22
+
+ZIP = b"PK\x03\x04"
+_UNPACKERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+class Source:
+    """`start` is the first bytes, by which formats are told apart; `chunks` gives all of them."""
+
+    def __init__(self, name: str, file: io.BufferedReader, closing: ExitStack) -> None:
+        self.name, self.extension = name, extension(name)
+        #: The files inside, if this is a workbook or NumPy archive.
+        self.members: list[str] = []
+        self._file = file
+        self._size = file.seek(0, io.SEEK_END)
+        limits.within(self._size, limits.FILE_BYTES, "bytes", "The file has")
+        file.seek(0)
+        magic = file.read(10)
+        file.seek(0)
+        self._stream: IO[bytes] = file
+        for mark, unpack in _UNPACKERS.items():
+            if magic.startswith(mark) and (
+                mark != b"BZh" or magic[4:] in (b"1AY&SY", b"\x17rE8P\x90")
+            ):
+                self._stream = closing.enter_context(unpack(file))
+        if magic.startswith(ZIP):
+            self._open_archive(closing)
+        self.start = self._read(START_BYTES)
+        if not self.start:
+            raise InputError("The file is empty.")
+
+    def chunks(self) -> Iterator[bytes]:
+        chunk, total = self.start, 0
+        while chunk:
+            total += len(chunk)
+            self._check_expansion(total)
+            if total > CHUNK_BYTES:
+                announce(f"Reading {self.name}", self._file.tell() / self._size)
+            yield chunk
+            chunk = self._read(min(4 * total, CHUNK_BYTES))
+
+    def whole(self) -> bytes:
+        subject = "The file is read whole, and has at least"
+        limits.within(self._size, limits.WHOLE_FILE_BYTES, "bytes", subject)
+        content = io.BytesIO()
+        for chunk in self.chunks():
+            content.write(chunk)
+            limits.within(content.tell(), limits.WHOLE_FILE_BYTES, "bytes", subject)
+        return content.getvalue()
+
+    def seekable(self) -> IO[bytes]:
+        """The content, for a format that is not read from start to end."""
+        return self._file if self._stream is self._file else io.BytesIO(self.whole())
+
+    def _read(self, size: int) -> bytes:
+        with refusing("The file is cut short or damaged", *_DAMAGE):
+            return self._stream.read(size)
+
+    def _check_expansion(self, total: int) -> None:
+        limits.within(total, limits.FILE_BYTES, "bytes", "The file unpacks to at least")
+        if total > limits.FREE_EXPANSION and total > limits.EXPANSION * self._file.tell():
+            raise OutOfReach(
+                f"The file unpacks to more than the limit of {limits.EXPANSION:,} times its size. "
+                "If that is right, unpack it first."
+            )
+
+    def _open_archive(self, closing: ExitStack) -> None:
+        with refusing("The archive cannot be opened", *_DAMAGE, RuntimeError, ValueError):
+            archive = closing.enter_context(zipfile.ZipFile(self._file))
+            names = archive.namelist()
+            if "[Content_Types].xml" in names or "mimetype" in names or names[0].endswith(".npy"):
+                total = sum(member.file_size for member in archive.infolist())
+                limits.within(total, limits.WHOLE_FILE_BYTES, "bytes", "The file unpacks to")
+                self.members = names
+                self._file.seek(0)
+                return
+            beside_data = ("readme", "license", ".")
+            names = [
+                name
+                for name in names
+                if not name.endswith("/") and not Path(name).name.lower().startswith(beside_data)
+            ]
+            if len(names) != 1:
+                raise InputError(f"The archive holds {len(names)} data files; unpack it first.")
+            self._stream = closing.enter_context(archive.open(names[0]))
+            self.extension = extension(names[0])
+
+
+@contextmanager
+def opened(path: PathName) -> Iterator[Source]:
+    """The file at `path`, or standard input for "-". Errors inside the block get its name."""
+    piped = str(path) == STANDARD_INPUT
+    name = printable("standard input" if piped else Path(path).name or str(path))
+    with ExitStack() as closing:
+        file: Any = sys.stdin.buffer if piped else closing.enter_context(_open(Path(path)))
+        try:
+            if piped or not Path(path).expanduser().is_file():
+                file = _spooled(file, closing)
+            yield Source(name, file, closing)
+        except InputError as error:
+            if hasattr(error, "file"):
+                raise
+            named = type(error)(f"{name}: {str(error)[0].lower()}{str(error)[1:]}")
+            vars(named)["file"] = name
+            raise named from None
+        except MemoryError:
+            raise OutOfReach(f"{name}: the content does not fit in memory.") from None
+
+
+@contextmanager
+def refusing(reason: str, *errors: type[BaseException]) -> Iterator[None]:
+    """Turn a library's complaint about a file into ours."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except errors as error:
+        raise InputError(f"{reason} ({printable(str(error)[:300]).rstrip('. ')}).") from None
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that a terminal shows them."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def _open(path: Path) -> IO[bytes]:
+    path = path.expanduser()
+    try:
+        return path.open("rb")
+    except (OSError, ValueError) as error:
+        hint = ""
+        if isinstance(error, FileNotFoundError):
+            with suppress(OSError):
+                hint = suggestion(path.name, (other.name for other in path.parent.iterdir()))
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"Cannot read {printable(str(path))}: {reason}.{hint}") from None
+
+
+def _spooled(stream: IO[bytes], closing: ExitStack) -> IO[bytes]:
+    """A pipe's content in a temporary file, since archives and Parquet are read from the end."""
+    import tempfile
+
+    copy = closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    while chunk := stream.read(CHUNK_BYTES):
+        copy.write(chunk)
+        limits.within(copy.tell(), limits.FILE_BYTES, "bytes", "It has at least")
+    return copy

@@ -1,0 +1,155 @@
+"""Square tables of numbers, with or without labels, and how they are told from edge lists."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from walklab.errors import InputError
+from walklab.graphs.headings import end_columns
+from walklab.graphs.labels import Labels
+from walklab.graphs.matrices import column_order
+from walklab.io.cells import is_numeric, is_whole
+from walklab.io.found import Found, Purpose, counted
+from walklab.io.layout import Layout, counts_up, lay_out
+from walklab.io.options import ReadOptions, setting
+from walklab.io.rows import Columns
+from walklab.io.text import Table
+
+#: With this many columns of numbers, a table without the names of an edge list is a matrix.
+WIDE = 12
+#: With at most this many columns, a square of whole numbers may be an edge list.
+NARROW = 4
+
+
+@dataclass(frozen=True)
+class Square:
+    """A table taken for a matrix: its column of row labels, if any, and its columns of values."""
+
+    layout: Layout
+    labels: int | None
+    values: list[int]
+
+    @property
+    def sample(self) -> list[list[str]]:
+        return [[row[j] for j in self.values] for row in self.layout.sample]
+
+    @property
+    def fully_labelled(self) -> bool:
+        """Whether the header repeats the rows' labels."""
+        names = {(self.layout.names or [""] * self.layout.width)[j] for j in self.values}
+        return self.labels is not None and set(self.layout.cells(self.labels)) <= names
+
+
+def as_square(table: Table, options: ReadOptions) -> Square:
+    """The table laid out as a matrix, whether or not it is one."""
+    firsts = [next((cell for cell in row.cells if cell), "") for row in table.head]
+
+    def judge(cells: list[str]) -> bool | None:
+        """A header holds no fractions, and names the rows below, or counts the columns."""
+        filled = [cell for cell in cells if cell]
+        at = next((i for i, row in enumerate(table.head) if row.cells is cells), None)
+        if at is None or len(filled) < 2 or len(set(filled[1:])) < len(filled) - 1:
+            return None
+        below = firsts[at + 1 :]
+        if not any(map(is_numeric, filled[1:])) and len(set(below) & set(filled)) > 1:
+            return True
+        names = filled if not cells[0] or is_numeric(cells[0]) else filled[1:]
+        wider = len(table.head[-1].cells) > len(cells) or not cells[0] or names != filled
+        if wider and len(set(below)) == len(below) > 1 and set(below) <= set(names):
+            return True
+        one_more_row = len(below) == len(filled) or len(below) >= WIDE < len(filled)
+        return True if counts_up(filled) and one_more_row else None
+
+    layout = lay_out(table, options, judge, names_recur=True)
+    first, *rest = layout.used
+    cells = layout.cells(first)
+    corner = layout.names is not None and (
+        not layout.names[first]
+        or (len(set(cells)) == len(cells) > 1 and set(cells) <= set(layout.names[first + 1 :]))
+    )
+    if rest and (corner or not layout.is_numeric(first)):
+        return Square(layout, first, rest)
+    return Square(layout, None, layout.used)
+
+
+def is_matrix(square: Square, options: ReadOptions, purpose: Purpose) -> bool:
+    """Whether a table that nobody has declared a matrix is one. In doubt, the user is asked."""
+    layout, rows, n = square.layout, square.sample, len(square.values)
+    cells = [cell for row in rows[:WIDE] for cell in row if cell]
+    if n < 2 or not cells or sum(map(is_numeric, cells)) < 0.75 * len(cells):
+        return False
+    if square.fully_labelled and len(rows) >= min(n, WIDE):
+        return True
+    if end_columns(layout.names or []):
+        return False
+    ends = [row[j] for row in layout.sample for j in layout.used[:2]]
+    fractions = any(is_numeric(cell) and not is_whole(cell.lstrip("-")) for cell in ends)
+    if n >= WIDE or (fractions and (n > 2 or len(rows) == n)):
+        return True
+    if len(rows) != n:
+        return False
+    if n > NARROW or (n > 2 and set(cells) <= {"0", "1"}):
+        return True
+    pairs = [tuple(row[j] for j in layout.used[:2]) for row in layout.sample]
+    simple = len(set(pairs)) == n and all(source != target for source, target in pairs)
+    connected = len(set(ends)) <= n + 1
+    told = options.directed is not None or options.weighted is not None
+    if told and (n == 2 or simple or not _is_symmetric(rows)):
+        return False
+    if purpose != "either" and simple and connected:
+        return False
+    if purpose == "couplings" and (_is_symmetric(rows) or any(end[:1] == "-" for end in ends)):
+        return True
+    raise InputError(
+        f"These {n} rows of numbers could be a matrix or an edge list. "
+        f"Pass {setting('matrix')} or {setting('format', 'edges')}."
+    )
+
+
+def read_square(square: Square, signed: bool = False) -> Found:
+    """Columns are matched to rows by name. In a fully labelled table, an empty cell is 0."""
+    layout, n = square.layout, len(square.values)
+    blank_is_zero = square.fully_labelled
+
+    def read_block(block: Columns) -> tuple[sp.csr_array, list[str]]:
+        names = [] if square.labels is None else block.text(square.labels).to_pylist()
+        if blank_is_zero:
+            texts = map(block.text, range(layout.width))
+            block = replace(block, cells=[pc.if_else(pc.equal(t, ""), "0", t) for t in texts])
+        return sp.csr_array(block.numbers(square.values, "entry", signed)), names
+
+    if len(layout.sample) > n or len(layout.sample) < min(n, WIDE):
+        _refuse_shape(len(layout.sample), n, len(layout.sample) > n)
+    blocks, names = [], []
+    for values, more in layout.read(read_block):
+        blocks.append(values)
+        names += more
+        if (height := sum(block.shape[0] for block in blocks)) > n:
+            _refuse_shape(height, n, True)
+    matrix = sp.vstack(blocks, format="csr")
+    if matrix.shape[0] != n:
+        _refuse_shape(matrix.shape[0], n, False)
+    header = layout.names and Labels.for_size(n, [layout.names[j] for j in square.values])
+    labels = Labels.for_size(n, names or header or None)
+    if names and header and not (counts_up(names) and not set(names) & set(header)):
+        matrix = matrix[:, column_order(labels, header)].sorted_indices()
+    elif header:
+        labels = header
+    notes = list(layout.notes)
+    if blank_is_zero and any("" in row for row in square.sample):
+        notes.append("empty cells count as 0")
+    return Found.of_matrix(matrix, labels, True, notes)
+
+
+def _is_symmetric(rows: list[list[str]]) -> bool:
+    return bool((np.array(rows) == np.array(rows).T).all())
+
+
+def _refuse_shape(rows: int, columns: int, at_least: bool) -> None:
+    raise InputError(
+        f"The table is not a square matrix: it has {counted(columns, 'column')} of numbers and "
+        f"{'at least ' * at_least}{counted(rows, 'row')}. A file holds one matrix, without totals. "
+        f"If it is an edge list, pass {setting('format', 'edges')}."
+    )

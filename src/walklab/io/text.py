@@ -1,0 +1,225 @@
+"""A text file as a table: cut into blocks of lines, with its separator found from the first."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import pyarrow.compute as pc
+
+from walklab.errors import InputError
+from walklab.io import limits
+from walklab.io.cells import is_numeric
+from walklab.io.options import ReadOptions, setting
+from walklab.io.rows import (
+    COMMENT_MARKS,
+    SPACE,
+    Block,
+    Columns,
+    Rows,
+    mask,
+    regular_columns,
+    split_rows,
+)
+from walklab.io.streaming import in_order
+
+Result = TypeVar("Result")
+
+#: A table's layout is judged from its first rows: at least the first figure, at most the second.
+HEAD_ROWS = 40, 300
+
+_QUOTED = re.compile(r'"[^"]*"')
+# NetworkX's write_edgelist ends each line with the edge's attributes: 0 1 {'weight': 4}.
+_ATTRIBUTES = re.compile(rb"[ \t]\{(?:'.*)?\}[ \t\r]*$", re.MULTILINE)
+_WEIGHT_ATTRIBUTE = re.compile(rb"'weight': (?:np\.\w+\()?([^,})]+)")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Table(Protocol):
+    """Rows of cells, from text, a workbook or Parquet. They can be gone through once."""
+
+    #: The first rows that are neither blank nor comments.
+    head: list[Row]
+    #: The comments above them.
+    remarks: list[str]
+    #: Whether the first row is known to hold the columns' names.
+    named: bool
+
+    def columns(
+        self, first_line: int, width: int, work: Callable[[Columns], Result]
+    ) -> Iterator[Result]:
+        """`work` on each block of rows from `first_line` on. Short rows get empty cells."""
+        ...
+
+
+class Text:
+    """A `Table` whose rows may also differ in length."""
+
+    named = False
+
+    def __init__(self, chunks: Iterable[bytes], options: ReadOptions, unit: str = "Line") -> None:
+        self._comments, self._skip, self._unit = options.comments is not False, options.skip, unit
+        self._rest = _blocks(chunks)
+        self._first: list[Block] = []
+        self.remarks: list[str] = []
+        lines = self._first_lines()
+        if not lines:
+            raise InputError("The file has no rows of data.")
+        if all(_ATTRIBUTES.search(line.encode()) for line in lines):
+            plain = _without_attributes(any("'weight':" in line for line in lines))
+            self._first, self._rest = list(map(plain, self._first)), map(plain, self._rest)
+            lines = [_ATTRIBUTES.sub(b"", line.encode()).decode() for line in lines]
+        self.separator = options.separator or _separator(lines)
+        first = Rows.joined([self._split(block) for block in self._first]).content()
+        first = first[: HEAD_ROWS[1]]
+        self.head = list(map(Row, first.lines.tolist(), first.cells.to_pylist()))
+        if not self.head:
+            raise InputError("The file has no rows of data.")
+
+    def rows(self, work: Callable[[Rows], Result]) -> Iterator[Result]:
+        """`work` on each block of rows."""
+        return in_order(lambda block: work(self._split(block)), chain(self._first, self._rest))
+
+    def columns(
+        self, first_line: int, width: int, work: Callable[[Columns], Result]
+    ) -> Iterator[Result]:
+        limits.within(width, limits.COLUMNS, "columns", "The table has")
+
+        def on_block(block: Block) -> Result:
+            if block.first_line >= first_line and (
+                cells := regular_columns(block, self.separator, width)
+            ):
+                return work(Columns(cells, block.first_line + np.arange(len(cells[0])), self._unit))
+            return work(self._padded(self._split(block), first_line, width))
+
+        return in_order(on_block, chain(self._first, self._rest))
+
+    def _first_lines(self) -> list[str]:
+        """Read blocks until they hold enough lines that are not comments."""
+        lines: list[str] = []
+        for block in self._rest:
+            self._first.append(block)
+            held = sum(len(block.data) for block in self._first)
+            for line in block.text().split("\n")[max(0, self._skip + 1 - block.first_line) :]:
+                if self._comments and line.lstrip().startswith(COMMENT_MARKS):
+                    self.remarks += [] if lines else [line.strip()]
+                elif line.strip(" \t,;|") and len(lines) < HEAD_ROWS[1]:
+                    lines.append(line)
+            if len(lines) >= HEAD_ROWS[0] or held > limits.LINE_BYTES:
+                break
+        return lines
+
+    def _split(self, block: Block) -> Rows:
+        if (skipped := min(self._skip + 1 - block.first_line, block.line_count)) > 0:
+            kept = b"\n" * skipped + block.data.split(b"\n", skipped)[-1]
+            block = Block(kept, block.first_line, block.line_count)
+        return split_rows(block, self.separator, self._comments)
+
+    def _padded(self, rows: Rows, first_line: int, width: int) -> Columns:
+        rowlike = rows[rows.comment & (rows.counts == width)]
+        tagged = rowlike.lines[mask(pc.match_substring_regex(rowlike.column(0), r"^[#%][\pL\pN]"))]
+        rows = rows.content()
+        rows = rows[int(np.searchsorted(rows.lines, first_line)) :]
+        long = rows[rows.counts > width]
+        cells, row, position = long.flat()
+        extra = row[(position >= width) & mask(pc.not_equal(cells, ""))]
+        if extra.size:
+            line = long.lines[extra[0]]
+            if line == first_line:
+                hint = f"If it is a title, pass {setting('skip', int(line))}."
+            elif self.separator == SPACE:
+                hint = (
+                    "Put names that hold spaces in quotes; for lists of neighbours, pass "
+                    f"{setting('format', 'adjacency')}."
+                )
+            else:
+                hint = f"Put cells that hold {self.separator!r} in quotes."
+            raise InputError(
+                f"{self._unit} {line} has {long.counts[extra[0]]:,} cells, where the table has "
+                f"{width:,} columns. {hint}"
+            )
+        columns = [rows.column(j) for j in range(width)]
+        return Columns(columns, rows.lines, self._unit, int(tagged[0]) if tagged.size else 0)
+
+
+def _blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
+    """Cut after a line end, and outside quotes where the quotes pair up."""
+    line, rest, old_mac = 1, b"", None
+    for chunk in chunks:
+        if old_mac is None:
+            chunk, old_mac = (
+                chunk.removeprefix(codecs.BOM_UTF8),
+                b"\n" not in chunk and b"\r" in chunk,
+            )
+        data = rest + (chunk.replace(b"\r", b"\n") if old_mac else chunk)
+        end = _last_break(data)
+        length = data.find(b"\n", len(rest))
+        if length < 0 and b"\0" in data:
+            Block(data, line, 1).text()
+        limits.within(
+            len(data) if length < 0 else length,
+            limits.LINE_BYTES,
+            "bytes",
+            f"Line {line} has at least",
+        )
+        data, rest = data[:end], data[end:]
+        if data:
+            yield (block := _block(data, line))
+            line += block.line_count
+    if rest:
+        yield _block(rest if rest.endswith(b"\n") else rest + b"\n", line)
+
+
+def _block(data: bytes, first_line: int) -> Block:
+    return Block(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)))
+
+
+def _last_break(data: bytes) -> int:
+    last = end = data.rfind(b"\n") + 1
+    odd = b'"' in data and data.count(b'"', 0, end) % 2
+    while odd and end > max(0, last - (1 << 16)):
+        before = data.rfind(b"\n", 0, end - 1) + 1
+        odd, end = data.count(b'"', before, end) % 2 == 0, before
+    return last if odd else end
+
+
+def _separator(lines: list[str]) -> str:
+    """The mark that most lines hold, or spaces; but spaces where they explain the lines better."""
+    lines = [_QUOTED.sub("q", line[:10_000]) for line in lines]
+    holding = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
+    # Of marks that are about as common, the comma comes last: it also stands in names and numbers.
+    enough = max(0.5 * len(lines), 0.75 * max(holding.values()))
+    mark = next((mark for mark, count in holding.items() if count >= enough), SPACE)
+    body = [line for line in lines[len(lines) // 4 :] if mark in line]
+    words = [line.split() for line in body]
+    if mark not in "\t," or len({len(row) for row in words}) != 1 or len(words[0]) < 2:
+        return mark
+    numeric = all(is_numeric(word) for row in words for word in row)
+    if mark == ",":
+        commas = [word for row in words for word in row if "," in word]
+        decimal = all(
+            is_numeric(word) and word.count(",") == 1 and word[0] != "," for word in commas
+        )
+        return SPACE if decimal and (numeric or len(words[0]) > 2) else mark
+    cut = [[cell.strip() for cell in line.split("\t")] for line in body]
+    untidy = len(Counter(map(len, cut))) > 1 or any("" in row[1:-1] for row in cut)
+    mixed = len(body) < len(lines[len(lines) // 4 :]) and all(
+        len(line.split()) == len(words[0]) for line in lines[len(lines) // 4 :]
+    )
+    spaced = numeric and any(" " in cell for row in cut for cell in row)
+    return SPACE if (untidy and all(row[0] for row in cut)) or mixed or spaced else mark
+
+
+def _without_attributes(weighted: bool) -> Callable[[Block], Block]:
+    def weight_only(attributes: re.Match[bytes]) -> bytes:
+        weight = _WEIGHT_ATTRIBUTE.search(attributes[0])
+        return attributes[0][:1] + (weight[1] if weight else b"1") if weighted or weight else b""
+
+    return lambda block: _block(_ATTRIBUTES.sub(weight_only, block.data), block.first_line)

@@ -1,0 +1,107 @@
+"""A weight for each node, from a file of rows `label, weight`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from walklab.errors import InputError, suggestion
+from walklab.graphs.headings import plain, weight_columns
+from walklab.graphs.labels import Labels
+from walklab.io.cells import is_numeric, quoted
+from walklab.io.layout import Layout, lay_out
+from walklab.io.options import PathName, ReadOptions
+from walklab.io.rows import Columns
+from walklab.io.sheets import open_table
+from walklab.io.source import opened
+from walklab.io.tables import unescape_formulas
+
+_LABEL_NAMES = ("node", "label", "name", "page", "url", "address", "state", "id")
+
+
+def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = False) -> np.ndarray:
+    """Non-negative weights, not all zero, in the order of `labels`.
+
+    A node that the file leaves out is an error, or weighs 0 with `allow_unlisted`; then a file of
+    labels alone gives each of them weight 1. The scores that `walklab pagerank` writes can be read.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "words.csv")
+    ...     _ = path.write_text("page,words\\nb,300\\na,120\\n")
+    ...     read_node_weights(path, Labels(["a", "b"])).tolist()
+    [120.0, 300.0]
+    """
+    labels = Labels(labels)
+
+    def positions(names: pa.Array) -> np.ndarray:
+        found = pc.index_in(names.cast(pa.large_string()), labels.arrow)
+        if found.null_count:
+            found = pc.coalesce(found, pc.index_in(unescape_formulas(names), labels.arrow))
+        return found.fill_null(-1).to_numpy()
+
+    with opened(path) as source:
+        # A line that starts with a node's name is no comment.
+        tagged = pc.match_substring_regex(labels.arrow, "^[#%]").true_count > 0
+        options = ReadOptions(comments=not tagged)
+        table = open_table(source, options)
+        firsts = [next(filter(None, row.cells), "") for row in table.head]
+        known = {
+            name for name, at in zip(firsts, positions(pa.array(firsts)), strict=True) if at >= 0
+        }
+
+        def judge(cells: list[str]) -> bool | None:
+            first = next(filter(None, cells), "")
+            if plain(first) in _LABEL_NAMES and not any(map(is_numeric, cells)):
+                return None if first in known else True
+            return False if first in known else None
+
+        layout = lay_out(table, options, judge)
+        label, weight = _columns(layout, allow_unlisted)
+
+        def read_block(block: Columns) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+            if weight is None:
+                return block.text(label), np.ones(len(block.lines)), block.lines
+            return block.text(label), block.numbers([weight], "weight", False)[:, 0], block.lines
+
+        texts, *rest = zip(*layout.read(read_block), strict=True)
+        names, (values, lines) = pa.concat_arrays(texts), map(np.concatenate, rest)
+        nodes = positions(names)
+        if (nodes < 0).any():
+            row = int(np.argmin(nodes))
+            name = names[row].as_py()
+            hint = suggestion(name[:200], labels[:10_000])
+            raise InputError(f"Line {lines[row]} names {quoted(name)}, which is not a node.{hint}")
+        _check_listing(nodes, lines, labels, allow_unlisted)
+        if not values.any():
+            raise InputError("All the weights are 0.")
+    return np.bincount(nodes, values, len(labels))
+
+
+def _columns(layout: Layout, allow_unlisted: bool) -> tuple[int, int | None]:
+    words = [plain(name) for name in layout.names or []]
+    columns = [j for j in layout.used if not words or words[j] or len(layout.used) <= 2]
+    label = next((words.index(name) for name in _LABEL_NAMES if name in words), columns[0])
+    others = [j for j in columns if j != label]
+    named = weight_columns(words) or [j for j, word in enumerate(words) if word == "score"]
+    numeric = others if len(others) == 1 else named or [j for j in others if layout.is_numeric(j)]
+    if len(numeric) == 1:
+        return label, numeric[0]
+    if not others and allow_unlisted:
+        return label, None
+    raise InputError(
+        f"Expected a label and a weight in each row, but there are {len(numeric)} columns of "
+        "numbers. Keep two columns, or name them 'node' and 'weight'."
+    )
+
+
+def _check_listing(nodes: np.ndarray, lines: np.ndarray, labels: Labels, partial: bool) -> None:
+    times = np.bincount(nodes, minlength=len(labels))
+    if times.max() > 1:
+        node = int(np.argmax(times))
+        first, second = lines[nodes == node][:2]
+        raise InputError(f"Line {second} names {quoted(labels[node])} again, after line {first}.")
+    if not partial and not times.all():
+        raise InputError(
+            f"There is no weight for node {quoted(labels[int(np.argmin(times))])} "
+            f"({np.count_nonzero(times == 0):,} of {len(labels):,} are missing)."
+        )
