@@ -1,0 +1,54 @@
+"""Calling a user's function from a cached kernel, which knows it only by its address.
+
+This is what lets each sampler be written once, for built-in, numba and plain Python targets.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from walklab.chains.streams import inner
+
+
+@intrinsic
+def _python_call(_: Any, function: Any, argument: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, addresses: Any) -> Any:
+        python = context.get_python_api(builder)
+        callee, operand = (builder.inttoptr(address, python.pyobj) for address in addresses)
+        value = cgutils.alloca_once(builder, ir.DoubleType())
+        lock = python.gil_ensure()
+        result = python.call_function_objargs(callee, [operand])
+        with builder.if_then(cgutils.is_not_null(builder, result), likely=True):
+            builder.store(python.float_as_double(result), value)
+            python.decref(result)
+        failed = cgutils.is_not_null(builder, python.err_occurred())
+        python.gil_release(lock)
+        with builder.if_then(failed, likely=False):
+            context.call_conv.return_exc(builder)
+        return builder.load(value)
+
+    return types.float64(types.int64, types.int64), generate
+
+
+@intrinsic
+def _c_call(_: Any, function: Any, argument: Any) -> Any:
+    def generate(_: Any, builder: Any, signature: Any, addresses: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [addresses[1].type])
+        return builder.call(builder.inttoptr(addresses[0], kind.as_pointer()), [addresses[1]])
+
+    return types.float64(types.int64, types.int64), generate
+
+
+@inner
+def call_python(function: int, argument: int) -> float:
+    """float(function(argument)), given the `id` of each. What it raises leaves the kernel."""
+    return _python_call(function, argument)  # type: ignore[call-arg]
+
+
+@inner
+def call_compiled(function: int, pointer: int) -> float:
+    """A C function from a pointer to a double, given the two addresses."""
+    return _c_call(function, pointer)  # type: ignore[call-arg]

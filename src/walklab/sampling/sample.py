@@ -1,0 +1,95 @@
+"""Drawing from any chain."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from walklab.chains.chain import Chain
+from walklab.chains.runs import Crowd
+from walklab.chains.walkers import matrix_launch
+from walklab.errors import InputError, whole_number
+from walklab.records import Record
+from walklab.sampling.sampler import Sampler, listed_starts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Draws(Record):
+    """`states[c, i]` is chain c after burn_in + (i + 1)·thin steps, and `starts[c]` at step 0.
+
+    A state is a position or, on the hypercube, k bits. After the burn-in, `moves[c]` of chain c's
+    T steps changed its state, `acceptance` is that share over all chains, and f was evaluated
+    `evaluations` times.
+    """
+
+    states: np.ndarray
+    starts: np.ndarray
+    acceptance: float
+    moves: np.ndarray
+    evaluations: int
+    T: int
+    thin: int
+    burn_in: int
+    seed: int
+    chain: Chain = field(repr=False)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each draw: `chain`, `draw`, then the label as `state` or the bits x0, x1, …"""
+        import pandas as pd
+
+        chain, draw = np.indices(self.states.shape[:2]).reshape(2, -1)
+        rows = self.states.reshape(len(chain), -1)
+        if self.states.ndim > 2:
+            columns = {f"x{i}": column for i, column in enumerate(rows.T)}
+        elif self.chain.listable:
+            columns = {"state": np.asarray(self.chain.labels[rows[:, 0]])}
+        else:
+            columns = {"state": rows[:, 0]}
+        return pd.DataFrame({"chain": chain, "draw": draw, **columns})
+
+
+def sample(
+    chain: Chain,
+    T: int,
+    chains: int = 4,
+    seed: int = 0,
+    thin: int = 1,
+    start: Any = None,
+    burn_in: int = 0,
+) -> Draws:
+    """Run independent chains for `burn_in` steps and then T more, keeping every `thin`-th state.
+
+    `start` is one state or one for each chain: a label as text, a position, or bits. By default
+    each chain starts uniformly where f > 0. A seed gives the same draws on any number of cores.
+
+    >>> sample(Chain([[0, 1], [1, 0]]), T=3, chains=2, start=[0, 1]).states.tolist()
+    [[1, 0, 1], [0, 1, 0]]
+    """
+    T, thin = whole_number("T", T, 1), whole_number("thin", thin, 1)
+    burn_in = whole_number("burn_in", burn_in)
+    crowd = start_chains(chain, chains, seed, start)
+    states = crowd.new_trace(T, thin)
+    crowd.skip(burn_in)
+    moves, evaluations = crowd.moves, crowd.evaluations
+    crowd.advance(T, thin, states, "Sampling")
+    moves, evaluations = crowd.moves - moves, crowd.evaluations - evaluations
+    acceptance = moves.mean() / T
+    return Draws(
+        states, crowd.starts, acceptance, moves, evaluations, T, thin, burn_in, seed, chain
+    )
+
+
+def start_chains(chain: Chain, chains: int, seed: int, start: Any) -> Crowd:
+    """Chains at their starts: a sampler runs its algorithm, any other chain follows its matrix."""
+    if not isinstance(chain, Chain):
+        raise InputError(
+            f"Sampling needs a Chain, such as `metropolis` makes; got a {type(chain).__name__}."
+        )
+    chains = whole_number("chains", chains, 1)
+    rng = np.random.default_rng([whole_number("seed", seed), 0])
+    if isinstance(chain, Sampler):
+        return Crowd(chain.launch, chain.starts(start, chains, rng), seed, chain.threaded)
+    return Crowd(matrix_launch(chain), listed_starts(chain, start, chains, rng, None), seed)

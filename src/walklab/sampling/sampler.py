@@ -1,0 +1,76 @@
+"""A Sampler is a Chain whose steps come from running an algorithm, never from its matrix."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from walklab.chains.chain import Chain
+from walklab.chains.runs import Run
+from walklab.chains.walkers import checked_positions
+from walklab.errors import InputError, in_interval
+from walklab.sampling.density import named
+from walklab.sampling.rules import checked_rule
+
+
+class Sampler(Chain, ABC):
+    #: Whether threads can run its chains at the same time.
+    threaded: bool = True
+    #: The cached properties that depend on the laziness.
+    _derived: ClassVar[tuple[str, ...]] = ("links",)
+
+    def __init__(self, rule: str, lazy: float) -> None:
+        self.rule, self.laziness = checked_rule(rule), in_interval("lazy", lazy, 0, 1, "[)")
+
+    @abstractmethod
+    def starts(self, start: Any, chains: int, rng: np.random.Generator) -> np.ndarray:
+        """A state for each chain: those given, or random ones with f > 0."""
+
+    @abstractmethod
+    def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
+        """Chains at `starts`, each with its own random stream."""
+
+    def lazy(self, stay: float = 0.5) -> Self:
+        stay = in_interval("lazy", stay, 0, 1, "[)")
+        if stay == 0:
+            return self
+        slowed = copy(self)
+        slowed.laziness = stay + (1 - stay) * self.laziness
+        for name in self._derived:
+            vars(slowed).pop(name, None)
+        return slowed
+
+    def _described(self, space: str) -> str:
+        lazy = f", lazy {self.laziness:g}" if self.laziness else ""
+        return "\n  ".join([f"Chain({self.rule} on {space}{lazy})", *self.notes])
+
+
+def listed_starts(
+    chain: Chain, start: Any, chains: int, rng: np.random.Generator, allowed: np.ndarray | None
+) -> np.ndarray:
+    """Positions: of the labels given as text, as given in numbers, or uniform over `allowed`."""
+    if start is None:
+        return (
+            rng.integers(chain.n, size=chains) if allowed is None else rng.choice(allowed, chains)
+        )
+    given = np.atleast_1d(np.asarray(start))
+    if given.dtype.kind in "UO":
+        given = chain.labels.positions(given.tolist())
+    return one_each(checked_positions(given, chain.n), chains)
+
+
+def one_each(starts: np.ndarray, chains: int) -> np.ndarray:
+    """One start for each chain, from one for all or one for each."""
+    if len(starts) not in {1, chains}:
+        raise InputError(
+            f"There are {len(starts):,} starts for {chains:,} chains. Give one, or one for each."
+        )
+    return np.repeat(starts, chains // len(starts), axis=0)
+
+
+def nowhere_to_start(state: Any) -> InputError:
+    return InputError(
+        f"log f is -inf at every start tried, such as state {named(state)}. "
+        "Give a start where f > 0."
+    )
