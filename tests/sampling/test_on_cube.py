@@ -110,7 +110,7 @@ def test_a_large_cube_is_never_listed():
     assert chain.position(chain.label(2**9_999 + 1)) == 2**9_999 + 1
     assert chain.log_weights is None
     for request in (lambda: chain.links, lambda: wl.structure(chain), lambda: len(chain.labels)):
-        with pytest.raises(wl.OutOfReach, match="k = 24"):
+        with pytest.raises(wl.OutOfReach, match="list"):
             request()
 
 

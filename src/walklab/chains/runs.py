@@ -1,6 +1,7 @@
 """Running many chains: across threads, in slices short enough for progress and Ctrl-C."""
 
 import math
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -60,21 +61,21 @@ class Crowd:
 
     def new_trace(self, steps: int, thin: int) -> np.ndarray:
         """Room for the states of `steps` steps, or a refusal with the thinning that would fit."""
-        if thin > steps:
-            raise InputError(f"With thin = {thin:,}, nothing of T = {steps:,} steps is kept.")
-        room = int(MEMORY_SHARE * psutil.virtual_memory().available)
-        needed = self.starts.nbytes * (steps // thin)
+        draws, each = draws_kept(steps, thin), self.starts.nbytes
+        if self.starts.dtype == object:
+            each += sum(map(sys.getsizeof, self.starts))
+        needed, room = each * draws, int(MEMORY_SHARE * psutil.virtual_memory().available)
         if needed > room:
-            least = steps // max(room // self.starts.nbytes, 1) + 1
+            least = steps // max(room // each, 1) + 1
             raise OutOfReach(
                 f"The trace would take {needed / 1e9:,.1f} GB, and {room / 1e9:,.1f} GB can be "
                 f"spared. Use thin={_rounded_up(least)}, or `estimate`, which keeps no trace."
             )
-        return self._room_for(steps // thin)
+        return self.room_for(draws)
 
-    def skip(self, steps: int) -> None:
+    def skip(self, steps: int, task: str | None = "Burning in") -> None:
         """Take steps and keep nothing."""
-        self.advance(steps, steps + 1, self._room_for(0), "Burning in")
+        self.advance(steps, steps + 1, self.room_for(0), task)
 
     def advance(self, steps: int, thin: int, trace: np.ndarray, task: str | None) -> None:
         """Take steps, and fill `trace` with every `thin`-th state."""
@@ -87,7 +88,7 @@ class Crowd:
 
         self.pace.run(take, steps, task)
 
-    def _room_for(self, draws: int) -> np.ndarray:
+    def room_for(self, draws: int) -> np.ndarray:
         return np.empty((len(self.starts), draws, *self.starts.shape[1:]), self.starts.dtype)
 
 
@@ -107,6 +108,12 @@ class Pace:
             rate = (end - begin) / (time.perf_counter() - clock + 1e-9)
             self._length = max(int(rate * SLICE_SECONDS), 1)
             begin = end
+
+
+def draws_kept(steps: int, thin: int) -> int:
+    if thin > steps:
+        raise InputError(f"With thin = {thin:,}, nothing of T = {steps:,} steps is kept.")
+    return steps // thin
 
 
 def apart(values: np.ndarray) -> np.ndarray:

@@ -39,6 +39,10 @@ class Target(ABC):
             log_f[batch] = self._log_f(rows[batch])
         return float(log_f[0]) if states.ndim == 1 else log_f.reshape(states.shape[:-1])
 
+    def at(self, state: np.ndarray) -> float:
+        """log f of one state that is known to be valid."""
+        return self._log_f(state[None]).item()
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}(k={self.k})"
 
@@ -109,8 +113,6 @@ def blaming(function: str, state: Any) -> Iterator[None]:
     """Turn what a user's function raises into one error that names the state."""
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:
         raise failure(function, state, error) from error
 

@@ -54,13 +54,18 @@ class FlipRun(Run):
         self._words = apart(np.zeros(rows, np.uint64))
         self._moves = apart(np.zeros(rows, np.int64))
         self._rule = thresholds(rule), lazy
-        self._abreast = _abreast(self._tracker.model, rows, rungs)
+        self._abreast = rows_abreast(self._tracker.model, rows, rungs)
         self._clock = 0
 
     @property
     def moves(self) -> np.ndarray:  # type: ignore[override]
         """The flips made on rung 0."""
         return self._moves[self.ladder.holder[:: self.ladder.rungs]]
+
+    @property
+    def offers(self) -> np.ndarray:
+        """How often each pair of rungs was offered a swap."""
+        return len(self.moves) * ((self._clock + np.arange(self.ladder.rungs - 1) % 2) // 2)
 
     def advance(self, begin: int, end: int, thin: int, trace: np.ndarray) -> None:
         rows = self._streams, self._words, self._moves, self._abreast
@@ -84,7 +89,7 @@ class InformedRun(Run):
         self.moves = apart(np.zeros(len(starts), np.int64))
         appeals = apart(np.full((len(starts), 2, target.k), np.nan))
         former = apart(np.zeros(len(starts))), apart(np.zeros(len(starts), np.uint32))
-        abreast = _abreast(self._tracker.model, len(starts), 1)
+        abreast = rows_abreast(self._tracker.model, len(starts), 1)
         self._arguments = lazy, streams, self.moves, appeals, *former, abreast
 
     def advance(self, begin: int, end: int, thin: int, trace: np.ndarray) -> None:
@@ -92,7 +97,7 @@ class InformedRun(Run):
         self.evaluations += self._tracker.run(_run_informed, *self._arguments, *times, trace)
 
 
-def _abreast(model: Model, rows: int, rungs: int) -> int:
+def rows_abreast(model: Model, rows: int, rungs: int) -> int:
     return rows if model.kind == VECTORISED else max(ABREAST // rungs, 1) * rungs
 
 

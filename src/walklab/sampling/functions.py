@@ -45,6 +45,9 @@ class FunctionTarget(Target):
                 return log_f
         return np.array([checked_log_f(self.function, state) for state in states])
 
+    def at(self, state: np.ndarray) -> float:
+        return super().at(state) if self.vectorised else checked_log_f(self.function, state)
+
     def of_batch(self, states: np.ndarray) -> np.ndarray:
         """What a vectorised function gives, checked."""
         try:

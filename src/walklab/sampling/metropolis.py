@@ -6,17 +6,26 @@ from walklab.errors import InputError
 from walklab.graphs.graph import Graph
 from walklab.sampling.on_cube import CubeSampler
 from walklab.sampling.on_graph import GraphSampler
+from walklab.sampling.on_oracle import OracleSampler
+from walklab.sampling.proposals import Proposal, ProposalSampler
 from walklab.sampling.rules import INFORMED, METROPOLIS, checked_rule
-from walklab.sampling.sampler import Sampler
-from walklab.sampling.spaces import Hypercube
+from walklab.sampling.sampler import ListedSampler, Sampler
+from walklab.sampling.spaces import Hypercube, Oracle
 from walklab.sampling.targets import as_target
 
 
-def metropolis(space: Any, log_f: Any, rule: str = METROPOLIS, lazy: float = 0.0) -> Sampler:
+def metropolis(
+    space: Any,
+    log_f: Any,
+    rule: str = METROPOLIS,
+    lazy: float = 0.0,
+    proposal: Proposal | None = None,
+) -> Sampler:
     """The chain that proposes a neighbour in `space`, and accepts it so as to sample from f.
 
     On a `Graph`, `log_f` is an array by node or a function of a node's position. On a `Hypercube`
-    it is a target or a function of a 0/1 array. With probability `lazy` a step does nothing.
+    it is a target or a function of a 0/1 array; on an `Oracle`, a function of a state. With
+    probability `lazy` a step does nothing. A `proposal` replaces the choice of a neighbour.
 
     - "metropolis" is Algorithm 1: propose each neighbour with probability 1/r, where r is the
       largest degree, and accept with probability min(1, f(v)/f(u)).
@@ -27,8 +36,19 @@ def metropolis(space: Any, log_f: Any, rule: str = METROPOLIS, lazy: float = 0.0
     >>> metropolis(Hypercube(1), lambda x: 0.0, lazy=0.25).dense().tolist()
     [[0.25, 0.75], [0.75, 0.25]]
     """
+    if checked_rule(rule) == INFORMED and (proposal or not isinstance(space, Hypercube)):
+        raise InputError(
+            "The informed rule picks a bit to flip: it needs a Hypercube, and no proposal."
+        )
+    if proposal is not None and (isinstance(space, Oracle) or not isinstance(proposal, Proposal)):
+        raise InputError("A proposal is given as Proposal(propose), on a Hypercube or a Graph.")
+    if isinstance(space, Oracle):
+        return OracleSampler(space, log_f, rule, lazy)
+    sampler: ListedSampler
     if isinstance(space, Hypercube):
-        return CubeSampler(as_target(log_f, space.k), rule, lazy)
-    if checked_rule(rule) == INFORMED:
-        raise InputError("The informed rule flips bits, so it needs a Hypercube.")
-    return GraphSampler(space if isinstance(space, Graph) else Graph(space), log_f, rule, lazy)
+        sampler = CubeSampler(as_target(log_f, space.k), rule, lazy)
+    else:
+        sampler = GraphSampler(
+            space if isinstance(space, Graph) else Graph(space), log_f, rule, lazy
+        )
+    return sampler if proposal is None else ProposalSampler(sampler, proposal)

@@ -13,8 +13,8 @@ from walklab.sampling.cube_steps import Weights, apply_moves, split_weights
 from walklab.sampling.density import Target
 from walklab.sampling.flip_runs import FlipRun, InformedRun
 from walklab.sampling.rules import HEAT_BATH, INFORMED, flip_links
-from walklab.sampling.sampler import Sampler, nowhere_to_start, one_each
-from walklab.sampling.spaces import BitLabels
+from walklab.sampling.sampler import ListedSampler, nowhere_to_start, one_each
+from walklab.sampling.spaces import BitLabels, Hypercube
 from walklab.sampling.targets import log_f_table
 
 MATRIX_BITS = 18  # five million entries
@@ -22,8 +22,10 @@ REDRAWS = 20
 LISTED_STARTS = 16  # bits
 
 
-class OnCube(Sampler):
+class OnCube(ListedSampler):
     """What all samplers on the hypercube share: a target, and how to start."""
+
+    cube: Hypercube
 
     def __init__(self, target: Target, rule: str, lazy: float) -> None:
         super().__init__(rule, lazy)
@@ -37,7 +39,7 @@ class OnCube(Sampler):
 
     @cached_property
     def log_weights(self) -> np.ndarray | None:  # type: ignore[override]
-        return self.log_f if self.listable else None
+        return self.log_f if self.cube.listable else None
 
     @cached_property
     def log_f(self) -> np.ndarray:
@@ -74,6 +76,19 @@ class OnCube(Sampler):
         starts[lacking] = rng.choice(found, len(lacking))
         return starts
 
+    def read(self, state: Any) -> np.ndarray:
+        bits = np.array(state)
+        if bits.dtype != np.int64 or bits.shape != (self.k,) or np.count_nonzero(bits >> 1):
+            bits = self.cube.states(bits).reshape(self.k).astype(np.int64)
+        bits.setflags(write=False)
+        return bits
+
+    def key(self, state: np.ndarray) -> bytes:
+        return state.tobytes()
+
+    def log_f_at(self, state: np.ndarray) -> float:
+        return self.target.at(state)
+
     def __repr__(self) -> str:
         return self._described(repr(self.target))
 
@@ -94,9 +109,13 @@ class CubeSampler(OnCube):
             return InformedRun(self.target, self.laziness, starts, streams)
         return FlipRun(self.target, self.rule, self.laziness, np.ones(1), starts, streams)
 
+    @property
+    def held(self) -> bool:
+        return self.k <= MATRIX_BITS
+
     @cached_property
     def links(self) -> sp.csr_array:
-        if self.k > MATRIX_BITS:
+        if not self.held:
             self.cube.require_listable()
             raise OutOfReach(f"The matrix is built only up to k = {MATRIX_BITS}; k is {self.k}.")
         states = np.arange(self.n, dtype=np.int32)

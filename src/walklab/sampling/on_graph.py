@@ -1,6 +1,7 @@
 """Metropolis–Hastings on a graph that is held in memory."""
 
 from functools import cached_property
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from walklab.graphs.graph import Graph
 from walklab.graphs.matrices import entry_rows
 from walklab.sampling.density import checked_log_f, not_a_weight, real_array
 from walklab.sampling.rules import DEGREE_CORRECTED, accepts, hastings_links, log_ratio, thresholds
-from walklab.sampling.sampler import Sampler, listed_starts, nowhere_to_start
+from walklab.sampling.sampler import ListedSampler, listed_starts, nowhere_to_start
 
 
-class GraphSampler(Sampler):
+class GraphSampler(ListedSampler):
     """From node u, propose each neighbour with probability 1/slots[u], or else stay.
 
     Algorithm 1 gives every node as many slots as the largest degree. The degree-corrected rule
@@ -62,6 +63,17 @@ class GraphSampler(Sampler):
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         return _GraphRun(self, starts, streams)
+
+    def read(self, state: Any) -> int:
+        if not 0 <= index(state) < self.n:
+            raise InputError(f"There is no node at position {state}.")
+        return index(state)
+
+    def key(self, state: int) -> int:
+        return state
+
+    def log_f_at(self, state: int) -> float:
+        return self.log_weights.item(state)
 
     def __repr__(self) -> str:
         return self._described(f"{self.n:,} nodes")

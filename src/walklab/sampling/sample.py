@@ -22,7 +22,7 @@ class Draws(Record):
 
     A state is a position or, on the hypercube, k bits. After the burn-in, `moves[c]` of chain c's
     T steps changed its state, `acceptance` is that share over all chains, and f was evaluated
-    `evaluations` times.
+    `evaluations` times. `swap_rates` has an entry for each pair of rungs under tempering.
     """
 
     states: np.ndarray
@@ -34,6 +34,7 @@ class Draws(Record):
     thin: int
     burn_in: int
     seed: int
+    swap_rates: np.ndarray = field(repr=False)
     chain: Chain = field(repr=False)
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -62,8 +63,9 @@ def sample(
 ) -> Draws:
     """Run independent chains for `burn_in` steps and then T more, keeping every `thin`-th state.
 
-    `start` is one state or one for each chain: a label as text, a position, or bits. By default
-    each chain starts uniformly where f > 0. A seed gives the same draws on any number of cores.
+    `start` is one state or one for each chain: labels, bits, or a NumPy array of positions such as
+    `states[:, -1]`. By default each chain starts uniformly where f > 0. A seed gives the same
+    draws on any number of cores.
 
     >>> sample(Chain([[0, 1], [1, 0]]), T=3, chains=2, start=[0, 1]).states.tolist()
     [[1, 0, 1], [0, 1, 0]]
@@ -76,10 +78,12 @@ def sample(
     moves, evaluations = crowd.moves, crowd.evaluations
     crowd.advance(T, thin, states, "Sampling")
     moves, evaluations = crowd.moves - moves, crowd.evaluations - evaluations
-    acceptance = moves.mean() / T
-    return Draws(
-        states, crowd.starts, acceptance, moves, evaluations, T, thin, burn_in, seed, chain
-    )
+    starts, swap_rates = crowd.starts, np.empty(0)
+    if isinstance(chain, Sampler):
+        states, starts = chain.unboxed(states), chain.unboxed(starts)
+        swap_rates = chain.swap_rates(crowd.runs)
+    settings = T, thin, burn_in, seed
+    return Draws(states, starts, moves.mean() / T, moves, evaluations, *settings, swap_rates, chain)
 
 
 def start_chains(chain: Chain, chains: int, seed: int, start: Any) -> Crowd:

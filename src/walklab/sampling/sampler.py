@@ -1,6 +1,7 @@
 """A Sampler is a Chain whose steps come from running an algorithm, never from its matrix."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,12 @@ from walklab.chains.walkers import checked_positions
 from walklab.errors import InputError, in_interval
 from walklab.sampling.density import named
 from walklab.sampling.rules import checked_rule
+from walklab.sampling.spaces import Hypercube
 
 
 class Sampler(Chain, ABC):
+    #: The space, if its states are strings of bits.
+    cube: Hypercube | None = None
     #: Whether threads can run its chains at the same time.
     threaded: bool = True
     #: The cached properties that depend on the laziness.
@@ -31,6 +35,14 @@ class Sampler(Chain, ABC):
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         """Chains at `starts`, each with its own random stream."""
 
+    def unboxed(self, states: np.ndarray) -> np.ndarray:
+        """The states of a run as they are handed to the user."""
+        return states
+
+    def swap_rates(self, runs: Sequence[Run]) -> np.ndarray:
+        """Under tempering, the share of swaps that each pair of neighbouring rungs accepted."""
+        return np.empty(0)
+
     def lazy(self, stay: float = 0.5) -> Self:
         stay = in_interval("lazy", stay, 0, 1, "[)")
         if stay == 0:
@@ -46,16 +58,32 @@ class Sampler(Chain, ABC):
         return "\n  ".join([f"Chain({self.rule} on {space}{lazy})", *self.notes])
 
 
+class ListedSampler(Sampler):
+    """A sampler whose states are numbered, and which can lend them to a custom proposal."""
+
+    @abstractmethod
+    def read(self, state: Any) -> Any:
+        """A state, checked, in the form in which a user's function sees it."""
+
+    @abstractmethod
+    def key(self, state: Any) -> Hashable:
+        """What tells apart the states that `read` gives."""
+
+    @abstractmethod
+    def log_f_at(self, state: Any) -> float:
+        """log f of a state that `read` gave."""
+
+
 def listed_starts(
     chain: Chain, start: Any, chains: int, rng: np.random.Generator, allowed: np.ndarray | None
 ) -> np.ndarray:
-    """Positions: of the labels given as text, as given in numbers, or uniform over `allowed`."""
+    """Positions: those in NumPy integers, those of labels, or uniform ones among `allowed`."""
     if start is None:
         return (
             rng.integers(chain.n, size=chains) if allowed is None else rng.choice(allowed, chains)
         )
-    given = np.atleast_1d(np.asarray(start))
-    if given.dtype.kind in "UO":
+    given = np.atleast_1d(start)
+    if not (isinstance(start, np.ndarray | np.integer) and given.dtype.kind in "iu"):
         given = chain.labels.positions(given.tolist())
     return one_each(checked_positions(given, chain.n), chains)
 

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import walklab as wl
+from walklab.chains import runs
+from walklab.sampling import estimate as estimating
+from walklab.sampling.estimate import estimate
+from walklab.sampling.truth import autocorrelation_time
+
+CHAIN = wl.metropolis(wl.Hypercube(6), wl.IndependentBits(6, 0.3))
+
+
+def test_means_are_those_of_the_draws_however_h_is_given(monkeypatch):
+    settings = {"chains": 3, "seed": 2, "thin": 3, "burn_in": 5}
+    states = wl.sample(CHAIN, 3_001, **settings).states
+    monkeypatch.setattr(estimating, "BUFFER", 200)
+    assert np.allclose(estimate(CHAIN, 3_001, **settings).mean, states.mean(axis=(0, 1)))
+    spin = 2.0 * states[..., 0].mean() - 1
+    for h, vectorised in [
+        (lambda x: 2 * x[0] - 1, False),
+        (lambda X: 2 * X[:, 0] - 1, True),
+        (np.repeat([-1, 1], 32), False),
+    ]:
+        assert estimate(CHAIN, 3_001, h, **settings, vectorised=vectorised).mean == pytest.approx(
+            spin
+        )
+    log_f = estimate(CHAIN, 3_001, CHAIN.target, **settings).mean
+    assert log_f == pytest.approx(CHAIN.target(states).mean())
+    assert estimate(CHAIN, 100, lambda x: np.outer(x, x)).standard_error.shape == (6, 6)
+
+
+def test_results_do_not_depend_on_threads(monkeypatch):
+    results = []
+    for count in (1, 3):
+        monkeypatch.setattr(runs, "threads", lambda count=count: count)
+        monkeypatch.setattr(estimating, "threads", runs.threads)
+        results.append(estimate(CHAIN, 2_000, CHAIN.target, chains=5).to_pandas())
+    assert results[0].equals(results[1])
+
+
+@pytest.mark.parametrize("chains", [1, 4, 100])
+def test_standard_errors_are_calibrated(chains):
+    """200 bits give 200 nearly independent trials of the error bar."""
+    chain = wl.metropolis(wl.Hypercube(200), wl.IndependentBits(200, 0.3), "heat-bath")
+    result = estimate(chain, 2_000_000 // chains, chains=chains, thin=20, burn_in=4_000)
+    assert result.reliable
+    assert 0.8 < np.std((result.mean - 0.3) / result.standard_error) < 1.25
+    assert result.autocorrelation_time.mean() == pytest.approx(2 * 200 - 1, rel=0.07)
+
+
+def test_a_large_offset_does_not_swamp_the_variance():
+    chain = wl.Chain([[0.9, 0.1], [0.1, 0.9]])
+    shifted, plain = (estimate(chain, 50_000, np.array([0, 1]) + c) for c in (1e12, 0))
+    assert shifted.standard_error == pytest.approx(plain.standard_error)
+    assert 0.4 < plain.autocorrelation_time / autocorrelation_time(chain, [0, 1]).tau < 2
+
+
+def test_chains_in_different_modes_are_not_trusted():
+    chain = wl.metropolis(wl.Hypercube(40), wl.CurieWeiss(40, 2))
+    result = estimate(chain, 20_000, start=["0" * 40] + ["1" * 40] * 3)
+    assert not result.reliable
+    assert (result.standard_error > 0.2).all()
+
+
+def test_a_chain_that_never_moves_has_no_error_bar():
+    result = estimate(wl.Chain(np.eye(2)), 1_000, [3, 4], start=0)
+    assert result.mean == 3
+    assert np.isnan(result.standard_error)
+    assert "never varied" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("h", "message"),
+    [
+        (lambda x: np.nan, "h is nan at state [01]{6}"),
+        (lambda x: x[6], "IndexError at state [01]{6}"),
+        ([1, 2], "a row for each state"),
+    ],
+)
+def test_a_bad_h_is_named(h, message):
+    with pytest.raises(wl.InputError, match=message):
+        estimate(CHAIN, 100, h)

@@ -1,0 +1,116 @@
+import math
+
+import numba
+import numpy as np
+import pytest
+
+import walklab as wl
+from walklab.sampling.targets import as_target, log_f_table
+
+CUBE = wl.Hypercube(12)
+TRAP = "111000000000"
+
+
+def spins(x):
+    return (2 * x - 1).sum() ** 2 / 32
+
+
+def test_every_form_of_one_log_f_gives_the_same_draws():
+    forms = [
+        spins,
+        numba.njit(spins),
+        lambda X: (2 * X - 1).sum(axis=1) ** 2 / 32,
+        as_target(lambda X: (2 * X - 1).sum(axis=-1) ** 2 / 32, 12, vectorised=True),
+    ]
+    built_in = wl.metropolis(CUBE, wl.CurieWeiss(12, 0.75))
+    expected = wl.sample(built_in, 500, chains=40).states
+    for log_f in forms:
+        assert np.array_equal(wl.sample(wl.metropolis(CUBE, log_f), 500, 40).states, expected)
+        assert np.array_equal(log_f_table(as_target(log_f, 12)), built_in.log_weights)
+
+
+def test_a_function_of_one_state_is_never_given_a_batch():
+    target = as_target(lambda x: x[0] - x[1], 2)  # On a 2 × 2 batch it would give two numbers.
+    assert target([[1, 0], [1, 1]]).tolist() == [1, 0]
+
+
+def test_log_f_is_called_once_for_each_proposal():
+    calls = []
+    chain = wl.metropolis(CUBE, lambda x: calls.append(1) or 0, lazy=0.5)
+    calls.clear()
+    draws = wl.sample(chain, 1_000, chains=1, start=TRAP)
+    assert len(calls) - 1 == draws.evaluations == draws.moves[0] < 600
+
+
+def in_trap(x):
+    return x[:3].sum() == 3 and x.sum() == 3
+
+
+def raising(x):
+    return 1 // int(not in_trap(x))
+
+
+def batch(function):
+    return as_target(lambda X: [function(x) for x in X], 12, vectorised=True)
+
+
+@numba.njit
+def compiled_nan(x):
+    return np.nan if x[:3].sum() == 3 and x.sum() == 3 else 0.0
+
+
+@numba.njit
+def compiled_raising(x):
+    if x[:3].sum() == 3 and x.sum() == 3:
+        raise ValueError("no")
+    return 0.0
+
+
+@pytest.mark.parametrize(
+    ("log_f", "message"),
+    [
+        (lambda x: math.nan if in_trap(x) else 0, "is nan"),
+        (lambda x: math.inf if in_trap(x) else 0, "is inf"),
+        (lambda x: None if in_trap(x) else 0, "gave None"),
+        (lambda x: x if in_trap(x) else 0, r"shape \(12,\)"),
+        (raising, "raised ZeroDivisionError"),
+        (batch(raising), "raised ZeroDivisionError"),
+        (batch(lambda x: math.nan if in_trap(x) else 0), "is nan"),
+        (compiled_nan, "is nan"),
+        (compiled_raising, "raised ValueError"),
+    ],
+)
+def test_a_misbehaving_log_f_gets_one_error_that_names_the_state(log_f, message):
+    chain = wl.metropolis(CUBE, log_f)
+    for meet_it in (
+        lambda: wl.sample(chain, 100, chains=100, start="110000000000"),
+        lambda: wl.sample(chain, 1, start=TRAP),
+        lambda: chain.log_weights,
+    ):
+        with pytest.raises(wl.InputError, match=f"{message} at state {TRAP}"):
+            meet_it()
+
+
+@pytest.mark.parametrize("k", [3, 10_000])
+def test_no_start_with_positive_weight(k):
+    with pytest.raises(wl.InputError, match="-inf at every start tried, such as state"):
+        wl.sample(wl.metropolis(wl.Hypercube(k), lambda x: -math.inf), 10)
+
+
+def test_log_f_cannot_corrupt_the_state():
+    def to_spins(x):
+        x[x == 0] = -1
+        return x.sum()
+
+    with pytest.raises(wl.InputError, match="read-only"):
+        wl.sample(wl.metropolis(CUBE, to_spins), 10)
+
+
+def test_ctrl_c_inside_log_f_gets_through():
+    def interrupted(x):
+        if x.sum() == 1:
+            raise KeyboardInterrupt
+        return 0
+
+    with pytest.raises(KeyboardInterrupt):
+        wl.sample(wl.metropolis(CUBE, as_target(interrupted, 12, False)), 10, start="0" * 12)
