@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import eigh_tridiagonal, lapack
 
 from walklab.chains.arnoldi import dominant_subspace
@@ -22,14 +23,15 @@ from walklab.chains.structure import structure
 from walklab.chains.symmetric import SymmetricForm
 from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import whole_number
+from walklab.graphs.components import spanning_forest, sums_from_roots
 from walklab.records import Record
 
 COMPLETE_LIMIT = 2_048  # states
 TOLERANCE = 1e-8
 LANCZOS_WORK = 1e11  # multiplications
 MOST_STEPS = 40_000
-# Lanczos steps that cost about as much as an elimination, of a tree-like chain and of any other.
-PATIENCE_TREE, PATIENCE = 200, 10_000
+# Lanczos steps that cost about as much as an elimination, of a thin chain and of any other.
+FIRST_STEPS, PATIENCE = 100, 10_000
 INVERTED_STEPS = 1_000
 
 
@@ -156,9 +158,8 @@ def _find(form: SymmetricForm, locked: list[np.ndarray], sides: Sequence[int]) -
     run, found = Lanczos(form, form.n, locked), {}
     budget = int(np.clip(LANCZOS_WORK / form.chain.step_cost, 1_000, MOST_STEPS))
     if form.sparse:
-        moves = form.chain.links.nnz - np.count_nonzero(form.chain.links.diagonal())
-        patience = PATIENCE_TREE if moves <= 2.5 * form.n else PATIENCE
-        run.run(sides, _tolerance, min(patience, budget))
+        if not run.run(sides, _tolerance, FIRST_STEPS) and not _is_thin(form.chain.links):
+            run.run(sides, _tolerance, min(PATIENCE, budget))
         with suppress(TooLarge):
             for side in sides:
                 if not run.settled(side, _tolerance):
@@ -171,10 +172,21 @@ def _find(form: SymmetricForm, locked: list[np.ndarray], sides: Sequence[int]) -
     return found
 
 
+def _is_thin(links: sp.csr_array) -> bool:
+    """Whether the graph is nearly a tree, or longer than it is wide: cheap to eliminate."""
+    n = links.shape[0]
+    if links.nnz - np.count_nonzero(links.diagonal()) <= 2.5 * n:
+        return True
+    depth = sums_from_roots(spanning_forest(links, np.zeros(1, dtype=int)), np.ones(n)).max()
+    return bool(depth > 4 * np.sqrt(links.nnz))
+
+
 def _shift_and_invert(form: SymmetricForm, locked: list[np.ndarray], side: int, near: Ritz) -> End:
     """Lanczos on (shift − side·S)⁻¹. Positive pivots show that the shift lies beyond the end."""
     rates = side * form.matrix
-    outermost = 1 + 1e-12 + 2 * reversibility(form.chain).imbalance
+    # Gershgorin's bound, which a lazy walk on a bipartite graph attains.
+    outermost = 1 if side == TOP else 1 - 2 * form.chain.links.diagonal().min()
+    outermost += 1e-12 + 2 * reversibility(form.chain).imbalance
     margin = outermost if side == TOP and locked else near.residual
     while True:
         shift = min(side * near.value + margin, outermost)

@@ -5,8 +5,8 @@ each state are the inverse of A = diag(exits + row sums) − rates. Eliminating 
 smaller system of the same kind. Each pivot is a sum of what leaves a state, never 1 − P(i, i), so
 every entry of a solution keeps its relative accuracy however stiff the chain.
 
-While the system is sparse, each round takes out many poorly connected states that have no move
-between them. The rest is eliminated densely, a block at a time, by matrix products.
+While the system is sparse, each round takes out many poorly connected groups of states that have no
+move between them. The rest is eliminated densely, a block at a time, by matrix products.
 """
 
 from dataclasses import dataclass
@@ -16,18 +16,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.chain import DENSE_LIMIT
+from walklab.chains.pivots import cheap_groups, invert_blocks, stays
 from walklab.errors import OutOfReach
 from walklab.graphs.components import kept_entries
-from walklab.graphs.matrices import divide_rows, entry_rows
-from walklab.jit import in_parallel, kernel
+from walklab.graphs.matrices import entry_rows
+from walklab.jit import in_parallel
 from walklab.progress import announce
 
 BLOCK = 128
 ROWS_A_TASK = 256
-LEAST_PIVOT = 1e-290  # below this, underflow eats into the relative accuracy
 ENTRY_LIMIT = 40_000_000  # in one sparse round
 WORK_LIMIT = 1_000_000_000  # entries, over all sparse rounds
-DENSE_ADVANTAGE = 3_000  # dense multiplications in the time that a round spends on one entry
+DENSE_ADVANTAGE = 600  # dense multiplications in the time that a round spends on one entry
 TASK = "Eliminating states"
 
 
@@ -115,24 +115,24 @@ class Elimination:
         while (n := len(exits)) > 2 * BLOCK and (n > DENSE_LIMIT or rates.nnz < n * n / 8):
             announce(TASK)
             rates = kept_entries(rates, entry_rows(rates) != rates.indices)
-            fill = np.diff(rates.indptr) * np.bincount(rates.indices, minlength=n)
-            chosen = _cheap_independent_states(rates, fill, rng)
-            gone, kept = np.flatnonzero(chosen), np.flatnonzero(~chosen)
-            entries = rates.nnz + int(fill[gone].sum())
+            groups = cheap_groups(rates, rng)
+            gone, kept = groups.states, np.delete(np.arange(n), groups.states)
+            entries = rates.nnz + groups.fill
             work += entries
             if n <= DENSE_LIMIT and len(gone) * n * n < DENSE_ADVANTAGE * entries:
                 break
-            hopeless = work + entries * (n - DENSE_LIMIT) / len(gone) / 8 > WORK_LIMIT
+            hopeless = work + entries * (n - DENSE_LIMIT) / len(gone) > WORK_LIMIT
             if n > DENSE_LIMIT and (entries > ENTRY_LIMIT or hopeless):
                 raise TooLarge("This chain is too large and too well connected to eliminate.")
-            leaving, staying = rates[gone][:, kept], rates[kept]
-            pivots = exits[gone] + leaving.sum(axis=1)
-            if pivots.min() < LEAST_PIVOT:
-                raise Trapped(int(self._left[gone[np.argmin(pivots)]]))
-            inward, onward = staying[:, gone], divide_rows(leaving, pivots)
+            going, staying = rates[gone], rates[kept]
+            leaving = going[:, kept]
+            stay, trapped = stays(going[:, gone], exits[gone] + leaving.sum(axis=1), groups.sizes)
+            if trapped >= 0:
+                raise Trapped(int(self._left[gone[trapped]]))
+            inward, onward = staying[:, gone], stay @ leaving
             rates = staying[:, kept] + inward @ onward
-            exits = exits[kept] + inward @ (exits[gone] / pivots)
-            self._add(_Stage(gone, kept, sp.diags_array(1 / pivots, format="csr"), inward, onward))
+            exits = exits[kept] + inward @ (stay @ exits[gone])
+            self._add(_Stage(gone, kept, stay, inward, onward))
         return rates.toarray(), exits
 
     def _dense_blocks(self, rates: np.ndarray, exits: np.ndarray) -> None:
@@ -141,7 +141,8 @@ class Elimination:
             if n > 16 * BLOCK:
                 announce(TASK, 1 - (len(exits) / n) ** 3)
             stay, inward, onward = rates[gone, gone].copy(), rates[kept, gone], rates[gone, kept]
-            if (trapped := _invert(stay, exits[gone] + onward.sum(axis=1))) >= 0:
+            leaving = exits[gone] + onward.sum(axis=1)
+            if (trapped := invert_blocks(stay.ravel(), leaving, np.array([len(stay)]))) >= 0:
                 raise Trapped(int(self._left[trapped]))
             onward[:] = stay @ onward
             rates, exits = rates[kept, kept], exits[kept] + inward @ (stay @ exits[gone])
@@ -165,56 +166,3 @@ def _add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None
         total[rows] += left[rows] @ right
 
     in_parallel(add_rows, range(0, len(total), ROWS_A_TASK))
-
-
-def _cheap_independent_states(
-    rates: sp.csr_array, fill: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A mask of states with no move between them, those that cause little fill first."""
-    order = np.argsort(fill + rng.random(len(fill)))
-    affordable = np.count_nonzero(fill <= 2 * np.median(fill))
-    return _take_greedily(rates.indptr, rates.indices, order[:affordable])
-
-
-@kernel
-def _take_greedily(indptr: np.ndarray, indices: np.ndarray, order: np.ndarray) -> np.ndarray:
-    taken = np.zeros(len(indptr) - 1, np.bool_)
-    barred = np.zeros(len(indptr) - 1, np.bool_)
-    for state in order:
-        free, entry = not barred[state], indptr[state]
-        while free and entry < indptr[state + 1]:
-            free = not taken[indices[entry]]
-            entry += 1
-        if free:
-            taken[state] = True
-            for entry in range(indptr[state], indptr[state + 1]):
-                barred[indices[entry]] = True
-    return taken
-
-
-@kernel
-def _invert(block: np.ndarray, exits: np.ndarray) -> int:
-    """Turn a block of rates into A⁻¹ (Gauss–Jordan). Returns a trapped state, or −1."""
-    n = len(exits)
-    row = np.empty(n)
-    for k in range(n):
-        pivot = exits[k]
-        for j in range(k + 1, n):
-            pivot += block[k, j]
-        if not pivot >= LEAST_PIVOT:
-            return k
-        block[k, k] = 1.0
-        for j in range(n):
-            row[j] = block[k, j] / pivot
-            block[k, j] = row[j]
-        for i in range(n):
-            share = block[i, k]
-            if i != k and share != 0:
-                block[i, k] = 0.0
-                exits[i] += share * (exits[k] / pivot)
-                for j in range(n):
-                    block[i, j] += share * row[j]
-    for k in range(n):
-        if not block[k, k] * LEAST_PIVOT <= 1:
-            return k
-    return -1

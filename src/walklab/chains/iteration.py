@@ -6,6 +6,7 @@ such a y. On a stiff chain y is huge or is not found, and a small residual then 
 """
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gcrotmk
@@ -15,7 +16,8 @@ from walklab.progress import announce
 
 Step = Callable[[np.ndarray], np.ndarray]
 
-CYCLE = 20  # products between restarts
+CYCLE = 16  # Krylov vectors between restarts
+POWER = 5
 REFINEMENTS = 4
 SWEEPS = 8
 
@@ -29,20 +31,28 @@ def iterate(
     """
 
     def apply(values: np.ndarray) -> np.ndarray:
-        announce("Solving by iteration")
         return leaving * values - step(values)
 
     def correction(residual: np.ndarray, scale: np.ndarray, tolerance: float) -> np.ndarray:
         """A⁻¹·residual, in units of `scale` so that small entries count as much as large ones."""
         flow = leaving * scale
-        scaled = LinearOperator((len(flow),) * 2, lambda z: apply(scale * z) / flow, dtype=float)
+
+        def sweep(units: np.ndarray) -> np.ndarray:
+            return step(scale * units) / flow
+
+        def swept(units: np.ndarray) -> np.ndarray:
+            """With T a sweep, I − Tᵖ = (I − T)(I + T + … + Tᵖ⁻¹) needs far fewer Krylov vectors."""
+            announce("Solving by iteration")
+            return units - reduce(lambda z, _: sweep(z), range(POWER), units)
+
+        operator = LinearOperator((len(flow),) * 2, swept, dtype=float)
         found, unfinished = gcrotmk(
-            scaled, residual / flow, rtol=tolerance, m=CYCLE, k=CYCLE // 2, maxiter=cycles
+            operator, residual / flow, rtol=tolerance, m=CYCLE, k=CYCLE // 2, maxiter=cycles
         )
         stalled.append(unfinished > 0)
-        return scale * found
+        return scale * reduce(lambda z, _: found + sweep(z), range(POWER - 1), found)
 
-    cycles, stalled = max(1, products // CYCLE), [False]
+    cycles, stalled = max(1, products // (CYCLE * POWER)), [False]
     with np.errstate(all="ignore"):
         values, scale = np.zeros(len(gains)), np.ones(len(gains))
         for _ in range(REFINEMENTS):

@@ -15,7 +15,7 @@ from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
 from walklab.chains.memory import remembered
 from walklab.chains.reversibility import balancing_law
-from walklab.chains.spectrum_parts import EXACT, Part, part, roots_of_unity
+from walklab.chains.spectrum_parts import EXACT, Part, Wanted, part, roots_of_unity
 from walklab.chains.structure import structure
 from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import OutOfReach, whole_number
@@ -79,7 +79,9 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
     # Of several closed classes, all but one leave an eigenvalue 1.
     distinct, counts = np.unique(periods, return_counts=True)
     roots = np.concatenate(list(map(np.tile, map(roots_of_unity, distinct), counts)))[1:]
-    parts = [Part(roots, real=periods.max() <= 2), *_parts(core, top - 1)]
+    # Beside a class that is not real, the order is by modulus, to which both ends contribute.
+    wanted = Wanted(top - 1, 0 if structure(core).irreducible else top - 1, top - 1 - len(roots))
+    parts = [Part(roots, real=periods.max() <= 2), *_parts(core, wanted)]
     real, complete = all(p.real for p in parts), all(p.complete for p in parts)
     values = factor * _in_order(np.concatenate([p.values for p in parts]), real)
     slem = factor if len(roots) else min(factor, float(np.abs(values).max()))
@@ -128,18 +130,18 @@ def _is_reversible(chain: Chain) -> bool:
     return structure(chain).irreducible and balancing_law(chain) is not None
 
 
-def _parts(chain: Chain, top: int) -> Iterator[Part]:
+def _parts(chain: Chain, wanted: Wanted) -> Iterator[Part]:
     """The part of each class; one part stands for all the transient classes of a single state."""
     found = structure(chain)
     periods = np.where(found.closed, found.periods, 0).tolist()
     if found.irreducible:
-        yield part(chain, periods[0], top, 1)
+        yield part(chain, periods[0], wanted)
         return
     if not chain.held:
         if len(periods) > MATRIX_FREE_CLASSES:
             raise OutOfReach(f"{len(periods):,} classes are too many for a chain with no matrix.")
         for number, period in enumerate(periods):
-            yield part(chain.block(np.flatnonzero(found.classes == number)), period, top, top)
+            yield part(chain.block(np.flatnonzero(found.classes == number)), period, wanted)
         return
     sizes = np.bincount(found.classes)
     stays = chain.links.diagonal()
@@ -152,12 +154,12 @@ def _parts(chain: Chain, top: int) -> Iterator[Part]:
     grouped = chain.block(order)
     # A real graph has thousands of small classes but few shapes, and each is solved once.
     solved: dict[tuple, Part] = {}
-    for number in np.flatnonzero(sizes > 1):
+    for number in np.flatnonzero(sizes > 1).tolist():
         first, stop = stops[number] - sizes[number], stops[number]
         period = periods[number]
         shape = (period, *_shape(grouped, first, stop))
         if shape not in solved:
-            solved[shape] = part(grouped.block(np.arange(first, stop)), period, top, top)
+            solved[shape] = part(grouped.block(np.arange(first, stop)), period, wanted)
         yield solved[shape]
 
 

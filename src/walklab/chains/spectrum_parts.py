@@ -8,7 +8,7 @@ again under a perturbation far above rounding, and a large one from the left as 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lu_factor, lu_solve
+from scipy.linalg import get_lapack_funcs, lu_solve
 
 from walklab.chains.arnoldi import dominant_subspace, eigenpairs
 from walklab.chains.blas import EPSILON
@@ -23,7 +23,7 @@ from walklab.progress import announce
 NUDGE = 256 * EPSILON
 SAFETY = 10
 TRUSTED = 1e-3  # beyond this, an estimate from a small perturbation means nothing
-PLAIN_PRODUCTS = 400
+PLAIN_PRODUCTS = 100
 POWER = 11
 ARNOLDI_WORK = 2e10  # multiplications
 EXACT = "structure"
@@ -48,16 +48,22 @@ class Part:
     doubt: str = ""
 
 
-def part(block: Chain, period: int, top: int, bottom: int) -> Part:
-    """At least the `top` leading eigenvalues of a class, and if real the `bottom` lowest.
+@dataclass(frozen=True)
+class Wanted:
+    """How many eigenvalues a large class must give: from each end if real, or else by modulus."""
 
-    `period` is 0 for a transient class.
-    """
+    top: int
+    bottom: int
+    by_modulus: int
+
+
+def part(block: Chain, period: int, wanted: Wanted) -> Part:
+    """The eigenvalues of a class, whose `period` is given as 0 if it is transient."""
     if block.n == period:
         return Part(np.empty(0))
     if (log_pi := balancing_law(block)) is not None:
-        return _reversible(block, log_pi, period, top, bottom)
-    return _dense(block, period) if is_small(block) else _arnoldi(block, period, top)
+        return _reversible(block, log_pi, period, wanted)
+    return _dense(block, period) if is_small(block) else _arnoldi(block, period, wanted.by_modulus)
 
 
 def roots_of_unity(period: int) -> np.ndarray:
@@ -67,7 +73,7 @@ def roots_of_unity(period: int) -> np.ndarray:
     return np.where(2 * turns == period, -1, np.exp(2j * np.pi * turns / max(period, 1)))
 
 
-def _reversible(block: Chain, log_pi: np.ndarray, period: int, top: int, bottom: int) -> Part:
+def _reversible(block: Chain, log_pi: np.ndarray, period: int, wanted: Wanted) -> Part:
     found = ends(block, period > 0)
     sides = [found.top] if found.bottom is None else [found.top, found.bottom]
     residual = max(end.residual for end in sides)
@@ -77,8 +83,8 @@ def _reversible(block: Chain, log_pi: np.ndarray, period: int, top: int, bottom:
     else:
         values = np.array([end.value for end in sides])
         rounding = EPSILON * (np.sqrt(block.n) + np.ptp(log_pi) + 256)
-        if top > 1:
-            pairs = pairs_at_ends(block, top, bottom if bottom > 1 else 0, period > 0)
+        if (top := wanted.top) > 1:
+            pairs = pairs_at_ends(block, top, wanted.bottom, period > 0)
             residual = max(residual, pairs.residuals.max())
             values = pairs.values
             if len(values) == top < block.n - (period > 0):
@@ -122,15 +128,20 @@ def _residual(matrix: np.ndarray, value: complex) -> float:
     """The residual of the eigenvector that one step of inverse iteration gives."""
     value = value if value.imag else value.real
     start = np.random.default_rng(0).standard_normal(len(matrix))
-    # The offset keeps an exact eigenvalue from making the system singular.
-    shifted = matrix - (value + 8 * EPSILON) * np.eye(len(matrix))
-    vector = lu_solve(lu_factor(shifted), start)
+    shifted = matrix - value * np.eye(len(matrix))
+    factors, swaps, _ = get_lapack_funcs("getrf", [shifted])(shifted, overwrite_a=True)
+    # The system is meant to be singular, and a pivot that is exactly 0 only needs a nudge.
+    pivots = factors.diagonal()
+    np.fill_diagonal(factors, np.where(np.abs(pivots) < EPSILON, EPSILON, pivots))
+    vector = lu_solve((factors, swaps), start)
+    if not np.isfinite(vector).all():
+        return np.inf
     vector /= np.abs(vector).max()
     return float(np.linalg.norm(matrix @ vector - value * vector) / np.linalg.norm(vector))
 
 
-def _arnoldi(block: Chain, period: int, top: int) -> Part:
-    if period > top:
+def _arnoldi(block: Chain, period: int, count: int) -> Part:
+    if count <= 0:
         return Part(np.empty(0), real=False, complete=False)
 
     def centred(vector: np.ndarray) -> np.ndarray:
@@ -146,7 +157,7 @@ def _arnoldi(block: Chain, period: int, top: int) -> Part:
     start = centred(np.random.default_rng(0).standard_normal(block.n))
     budget = int(np.clip(ARNOLDI_WORK / block.step_cost, 2_000, 40_000))
     (values, vectors, residuals), (mirrored, duals, dual_residuals) = in_parallel(
-        lambda apply: _dominant(apply, start, top, budget), [right, left]
+        lambda apply: _dominant(apply, start, count + max(period - 1, 0), budget), [right, left]
     )
     twin = np.argmin(np.abs(mirrored - values[0]))
     residual = float(residuals.max())

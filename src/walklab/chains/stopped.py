@@ -22,7 +22,7 @@ from walklab.graphs.matrices import entry_rows
 
 ACCURACY = 1e-9
 ALWAYS_ELIMINATE = 3_000  # states
-SHORT_TRY = 200  # products a solve
+SHORT_TRY = 1_500  # products a solve
 ITERATION_WORK = 2e10  # multiplications a solve
 ELIMINATION = "elimination without subtraction"
 ITERATION = "iteration"
@@ -82,8 +82,8 @@ class Stopped:
                 return quick
             with suppress(TooLarge):
                 return self._eliminate(gains, left)
-            products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 20_000))
-            return quick if quick.error < 1e-6 else self._iterate(gains, left, products)
+            products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
+            return quick if np.isfinite(quick.error) else self._iterate(gains, left, products)
         return self._eliminate(gains, left)
 
     @cached_property
