@@ -2,6 +2,7 @@ import warnings
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
@@ -19,7 +20,7 @@ JUMPS = st.sampled_from([1, 0.999, 0.5, 0.15, 0.01, 1e-3, 1e-4])
 
 
 def arcs(*edges):
-    return Graph.from_edges(edges, directed=True)
+    return Graph.from_edges([tuple(edge) for edge in edges], directed=True)
 
 
 def from_ends(tails, heads, n):
@@ -161,6 +162,27 @@ def test_many_jumps_give_the_same_bytes_as_single_calls():
     assert [result.jump for result in pagerank(arcs("ab"), damping=(0.85, 0))] == [0.15, 1]
 
 
+def test_graphs_of_other_libraries_keep_their_labels_and_weights():
+    import igraph
+    import networkx as nx
+
+    rows = [("x", "y", 3.0), ("x", "z", 1.0), ("y", "x", 1.0), ("y", "w", 2.0)]
+    network = nx.DiGraph([(a, b, {"weight": weight}) for a, b, weight in rows])
+    truth = nx.pagerank(network, tol=1e-14, max_iter=999)
+    frame = pd.DataFrame(rows, columns=["source", "target", "weight"])
+    for graph in (network, igraph.Graph.TupleList(rows, directed=True, weights=True), frame):
+        result = pagerank(graph)
+        assert dict(zip(result.labels, result.scores, strict=True)) == pytest.approx(truth)
+
+
+def test_sweeps_go_the_way_that_links_point():
+    n, rng = 5000, np.random.default_rng(0)
+    later = rng.integers(1, n, 10 * n)
+    earlier = np.maximum(later - rng.geometric(0.002, 10 * n), 0)
+    graph = from_ends(np.r_[later, earlier[:500]], np.r_[earlier, later[:500]], n)
+    assert pagerank(graph).passes == pagerank(graph.adjacency[::-1, ::-1]).passes < 30
+
+
 def test_fixed_steps():
     graph = arcs("ab", "ac", "bc")
     with warnings.catch_warnings(action="error"):
@@ -203,9 +225,7 @@ def test_ways_to_say_where_jumps_land(jump_to):
 
 
 def test_a_number_is_a_label_and_a_series_goes_by_its_index():
-    import pandas as pd
-
-    graph = arcs((2, 0), (0, 1))
+    graph = Graph(np.eye(3), labels=[2, 0, 1])
     assert pagerank(graph, 1, jump_to=2).scores.tolist() == [1, 0, 0]
     assert pagerank(graph, 1, jump_to=pd.Series([1, 0, 3])).scores.tolist() == [0.75, 0.25, 0]
 

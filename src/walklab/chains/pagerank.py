@@ -107,7 +107,7 @@ def pagerank(
     alike, or as `jump_to` says: labels, or weights by label or in node order. With `steps`, the
     result is the surfer's law after just that many steps from a jump, with its bound.
 
-    >>> result = pagerank(Graph.from_edges(["ab", "ac", "bc"], directed=True))
+    >>> result = pagerank(Graph.from_edges([("a", "b"), ("a", "c"), ("b", "c")], directed=True))
     >>> (result.scores * 4049).round(6).tolist(), result.error_bound <= 1e-10
     ([800.0, 1140.0, 2109.0], True)
     """
@@ -152,7 +152,7 @@ def pagerank_error_bound(
 
     Rounding apart, it overstates the distance by a factor of (2 − jump)/jump at most.
 
-    >>> graph = Graph.from_edges(["ab", "ba", "ca"], directed=True)
+    >>> graph = Graph.from_edges([("a", "b"), ("b", "a"), ("c", "a")], directed=True)
     >>> pagerank_error_bound(graph, [18 / 37, 343 / 740, 1 / 20]) < 1e-13
     True
     >>> pagerank_error_bound(graph, [0.48, 0.47, 0.05]) > 0.01
