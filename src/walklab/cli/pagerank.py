@@ -1,0 +1,137 @@
+"""`walklab pagerank`: rank the nodes of a file, and say how far the ranking can be trusted."""
+
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from walklab.cli.reading import reading_options
+from walklab.cli.terminal import showing_progress
+from walklab.errors import InputError, in_interval, whole_number
+from walklab.io.options import ReadOptions, input_files
+
+
+def _numbers(context: Any, flag: Any, texts: tuple[str, ...]) -> list[float] | None:
+    words = [word for text in texts for word in text.split(",")]
+    return [click.FLOAT(word, flag, context) for word in words] or None
+
+
+@click.command("pagerank")
+@click.argument("file")
+@click.option(
+    "--jump",
+    metavar="A[,A…]",
+    multiple=True,
+    callback=_numbers,
+    help="The probability of jumping.  [default: 0.15]",
+)
+@click.option(
+    "--damping",
+    metavar="D[,D…]",
+    multiple=True,
+    callback=_numbers,
+    help="The probability of following a link, which is 1 − jump.",
+)
+@click.option("--alpha", hidden=True)
+@click.option(
+    "--jump-to", metavar="LABEL", multiple=True, help="Jumps land on this node. May be repeated."
+)
+@click.option(
+    "--jump-weights", metavar="FILE", help="Jumps land by this file's labels and weights."
+)
+@click.option(
+    "--tol", metavar="E", default=1e-10, show_default=True, help="The error allowed, in the 1-norm."
+)
+@click.option("--steps", metavar="N", type=int, help="Stop after exactly N steps, as LDBC asks.")
+@click.option("--surf", "views", metavar="T", type=float, help="Also simulate T page views.")
+@click.option("--seed", metavar="S", type=click.IntRange(0), default=0, help="The seed of --surf.")
+@click.option(
+    "--top",
+    metavar="N",
+    type=click.IntRange(0),
+    default=10,
+    show_default=True,
+    help="How many nodes to print.",
+)
+@click.option("--out", metavar="FILE", help="Write every score, to a .csv or .parquet file.")
+@reading_options
+def command(
+    file: str,
+    jump: list[float] | None,
+    damping: list[float] | None,
+    alpha: str | None,
+    jump_to: tuple[str, ...],
+    jump_weights: str | None,
+    tol: float,
+    steps: int | None,
+    views: float | None,
+    seed: int,
+    top: int,
+    out: str | None,
+    options: ReadOptions,
+) -> None:
+    """Rank the nodes of FILE by PageRank, with a proven bound on the error.
+
+    FILE holds a graph or a matrix; - is standard input.
+    """
+    from walklab.chains.pagerank import ToleranceWarning, pagerank
+    from walklab.chains.pagerank_jumps import jump_probabilities
+    from walklab.cli.pagerank_output import summary, whole_table
+    from walklab.io.graphs import read_graph
+    from walklab.io.tables import write_table
+    from walklab.io.weights import read_node_weights
+
+    # All that can be refused is refused before a large file is read.
+    jumps = jump_probabilities(jump, damping, alpha)
+    in_interval("--tol", tol, 0, float("inf"), "()")
+    steps = None if steps is None else whole_number("--steps", steps)
+    T = None if views is None else whole_number("--surf", views, 1)
+    if jump_to and jump_weights is not None:
+        raise InputError("Give --jump-to or --jump-weights, not both.")
+    if out is not None:
+        _check_destination(out, [file, jump_weights or file])
+
+    with showing_progress():
+        graph = read_graph(file, **asdict(options))
+    click.echo("\n".join(graph.notes))
+    with showing_progress(), warnings.catch_warnings(action="ignore", category=ToleranceWarning):
+        landing: Any = list(jump_to) or None
+        if jump_weights is not None:
+            landing = read_node_weights(jump_weights, graph.labels, allow_unlisted=True)
+        results = pagerank(graph, jumps, tol, jump_to=landing, steps=steps)
+        runs: list[Any] = [None] * len(jumps)
+        if T is not None:
+            from walklab.chains.surfer import surf
+
+            runs = [surf(graph, each, T, seed, jump_to=landing) for each in jumps]
+    if landing is not None:
+        count = len(set(jump_to)) or int((landing > 0).sum())
+        click.echo(f"Jumps land on {count:,} of the {graph.n:,} nodes.")
+    # The file comes first, so that it is written even if the reader of a pipe leaves early.
+    if out is not None:
+        with showing_progress():
+            escapes = write_table(whole_table(graph, results, runs), out)
+    for result, run in zip(results, runs, strict=True):
+        click.echo("\n" + "\n".join(summary(result, run, top)))
+    if out is not None:
+        click.echo(f"\nWrote {graph.n * len(jumps):,} scores to {click.format_filename(out)}.")
+        if escapes:
+            click.echo(
+                f"Labels that a spreadsheet would run as formulas ({escapes // len(jumps):,}) were "
+                "escaped with a leading apostrophe. A .parquet file keeps them as they are."
+            )
+
+
+def _check_destination(out: str, inputs: list[str]) -> None:
+    from walklab.io.tables import PARQUET_ENDINGS
+
+    path = Path(out).expanduser()
+    sources = [source for name in inputs for source in input_files(name) if source.exists()]
+    if path.exists() and any(map(path.samefile, sources)):
+        raise InputError(f"--out would overwrite the input {out}; choose another name.")
+    if path.suffix.lower() not in (".csv", *PARQUET_ENDINGS):
+        raise InputError(f"--out must end in .csv or .parquet; got {out!r}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {out}: there is no folder {path.parent}.")

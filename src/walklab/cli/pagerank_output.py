@@ -1,0 +1,82 @@
+"""What `walklab pagerank` prints, and the table that it writes."""
+
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from walklab.chains.pagerank import PageRank
+from walklab.graphs.graph import Graph
+from walklab.io.found import counted
+from walklab.io.source import printable
+
+if TYPE_CHECKING:
+    from walklab.chains.surfer import Surf
+
+
+def summary(result: PageRank, run: "Surf | None", top: int) -> Iterator[str]:
+    """The bound, the top of the ranking, and how much of it is certain."""
+    bound = Context(prec=2, rounding=ROUND_CEILING).create_decimal(result.error_bound)
+    yield (
+        f"PageRank with jump {result.jump:.15g} (damping {result.damping:.15g}): the error is at "
+        f"most {float(bound):.2g} in the 1-norm, after {counted(result.passes, 'pass', 'passes')}."
+    )
+    if result.note:
+        yield result.note
+    if top:
+        yield from _top_lines(result, run, top)
+    certain, n = int(result.ranking.certain.sum()), len(result.scores)
+    if certain == n:
+        yield "Every place is certain."
+    else:
+        yield (
+            f"Certain places: {certain:,} of {n:,}. The rest are ties (a range of ranks): equal, "
+            "or closer than the bound."
+        )
+    if run is not None:
+        inside = run.covers(result.scores, result.error_bound)
+        yield (
+            f"The intervals of {counted(run.surfers, 'surfer')} all hold, except with probability "
+            f"{run.false_alarm:g}. {'Every' if inside else 'NOT every'} score agrees with its own."
+        )
+
+
+def whole_table(graph: Graph, results: list[PageRank], runs: list[Any]) -> dict[str, Any]:
+    """Every node in rank order, for each jump in turn."""
+    degrees = {"degree": graph.degrees}
+    if graph.directed:
+        arriving = np.zeros(graph.n, dtype=np.int64)
+        np.add.at(arriving, graph.adjacency.indices, 1)  # bincount would copy every link.
+        degrees = {"in_degree": arriving, "out_degree": graph.degrees}
+    tables = []
+    for result, run in zip(results, runs, strict=True):
+        by_node = dict(degrees)
+        if run is not None:
+            by_node.update(surfer=run.estimates, surfer_lower=run.lower, surfer_upper=run.upper)
+        columns = result.columns()
+        columns.update({name: values[result.ranking.order] for name, values in by_node.items()})
+        if len(results) > 1:
+            columns["jump"] = np.full(graph.n, result.jump)
+            columns["damping"] = np.full(graph.n, result.damping)
+        tables.append(pa.table(columns))
+    table = pa.concat_tables(tables)
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _top_lines(result: PageRank, run: "Surf | None", top: int) -> Iterator[str]:
+    """Labels come last, where their width cannot disturb the columns."""
+    ranking = result.ranking
+    nodes = ranking.order[:top]
+    ranks = zip(ranking.best[:top], ranking.worst[:top], strict=True)
+    columns = [
+        ["rank", *(f"{best}" if best == worst else f"{best}-{worst}" for best, worst in ranks)],
+        ["score", *(f"{score:.10f}" for score in result.scores[nodes])],
+    ]
+    if run is not None:
+        columns.append(["surfer", *(f"{run.estimates[i]:.6f}" for i in nodes)])
+        columns.append(["interval", *(f"{run.lower[i]:.6f} to {run.upper[i]:.6f}" for i in nodes)])
+    widths = [max(map(len, column)) for column in columns]
+    for *cells, label in zip(*columns, ["node", *result.labels[nodes]], strict=True):
+        yield "  ".join(["", *map(str.rjust, cells, widths), printable(label)])
