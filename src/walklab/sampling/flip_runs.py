@@ -123,13 +123,15 @@ def _run_flips(
     for first in range(0, rows, abreast):
         last, draw = min(first + abreast, rows), begin // thin
         for step in range(begin + 1, end + 1):
-            # Rows are listed without a branch, which the processor could never predict.
-            proposing = np.int64(0)
             for row in range(np.uint64(first), np.uint64(last)):
-                words[row] = next_word(streams, row)
-                replicas.site[row] = int(fraction(words[row]) * k)
+                words[row] = word = next_word(streams, row)
+                replicas.site[row] = int(fraction(word) * k)
+                active[row - np.uint64(first)] = row
+            # Rows are listed without a branch, which the processor could never predict.
+            proposing = np.int64(0 if lazy else last - first)
+            for row in range(np.uint64(first), np.uint64(last if lazy else first)):
                 active[np.uint64(proposing)] = row
-                proposing += lazy == 0 or fraction(next_word(streams, row)) >= lazy
+                proposing += fraction(next_word(streams, row)) >= lazy
             evaluate(model, replicas, proposing)
             evaluations += proposing
             moving = np.int64(0)

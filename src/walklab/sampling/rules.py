@@ -101,11 +101,11 @@ def accepts(gain: float, word: np.uint64, steps: np.ndarray, streams: np.ndarray
     settle the toss, and only then are more digits drawn and an exponential computed.
     """
     bucket = np.int64(word & np.uint64(BUCKETS - 1))
-    accepted = gain >= steps[bucket + 1]
-    if (gain > steps[bucket]) > accepted:
+    # One test for "in between", since two would compile to a branch that cannot be predicted.
+    if (gain - steps[bucket]) * (steps[bucket + 1] - gain) > 0:
         uniform = (bucket + fraction(next_word(streams, row))) / BUCKETS
         return uniform < acceptance(gain, steps[BUCKETS] > 0)
-    return accepted
+    return gain >= steps[bucket + 1]
 
 
 @inner
