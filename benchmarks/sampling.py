@@ -110,7 +110,10 @@ def walker_rows() -> Iterator[Row]:
 
     for n, weighted in [(34, False), (500_000, False), (500_000, True), (5_000_000, False)]:
         rng = np.random.default_rng(0)
-        tails, heads = np.arange(n, dtype=np.int32).repeat(5), rng.integers(n, size=5 * n, dtype="i4")
+        tails, heads = (
+            np.arange(n, dtype=np.int32).repeat(5),
+            rng.integers(n, size=5 * n, dtype="i4"),
+        )
         weights = rng.random(5 * n) if weighted else np.ones(5 * n)
         arcs = sp.csr_array((weights, (tails, heads)), shape=(n, n))
         edges = arcs + arcs.T
@@ -263,7 +266,11 @@ def feature_rows() -> Iterator[Row]:
         yield sampling(f"Hard-core, k = {k:,}", on_cube(HardCore(torus)), 10**6, 16)
         tempered = tempering(glass.cube, glass, np.linspace(0.3, 1, 8))
         yield sampling(f"Tempering on 8 rungs, Ising, k = {k:,}", tempered, 500_000)
-        yield timed(f"Coupling bound, Ising, k = {k:,}", partial(coupling_bound, on_cube(wl.Ising(glass.couplings, 0.2))), repeats=2 if k < 1_000 else 1)
+        yield timed(
+            f"Coupling bound, Ising, k = {k:,}",
+            partial(coupling_bound, on_cube(wl.Ising(glass.couplings, 0.2))),
+            repeats=2 if k < 1_000 else 1,
+        )
     for k in (15, 1_000):
         X = rng.normal(size=(500, k))
         target = VariableSelection(X, X[:, :8].sum(axis=1) + rng.normal(size=500), max_size=50)
@@ -272,7 +279,9 @@ def feature_rows() -> Iterator[Row]:
         glass = wl.Ising(spin_glass(families.torus(*shape)), 0.2)
         yield timed(f"π, Σf and marginals, k = {glass.k}", partial(truth, glass))
         if glass.k < 24:
-            yield timed(f"Gap, k = {glass.k}", lambda glass=glass: wl.spectrum(on_cube(glass)), repeats=1)
+            yield timed(
+                f"Gap, k = {glass.k}", lambda glass=glass: wl.spectrum(on_cube(glass)), repeats=1
+            )
             tau = partial(autocorrelation_time, on_cube(glass), lambda X: X[:, 0], True)
             yield timed(f"True autocorrelation time, k = {glass.k}", tau, repeats=1)
     for k in (1_000, 10_000):

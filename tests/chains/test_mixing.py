@@ -195,3 +195,20 @@ def test_own_times_over_budget_name_a_budget_that_does():
         start_times(chain, starts=starts, budget=2e8)
     enough = float(str(refusal.value).split()[-1].rstrip("."))
     assert len(start_times(chain, starts=starts, budget=enough).times) == 200
+
+
+@pytest.mark.parametrize(("beta", "expected"), [(0.5, 15), (1, 32), (1.5, 102)])
+def test_curie_weiss(beta, expected):
+    chain = wl.metropolis(wl.Hypercube(10), lambda x: beta * (2 * x.sum(axis=-1) - 10) ** 2 / 20)
+    assert ends(wl.mixing_time(chain)) == (expected, expected)
+
+
+def test_the_worst_start_need_not_be_one_that_a_lumped_chain_sees():
+    chain = wl.metropolis(wl.Hypercube(8), lambda x: -3.0 * (x.sum(axis=-1) - 4) ** 2)
+    assert ends(wl.mixing_time(chain)) == (77, 77)
+
+
+def test_a_constant_target_has_period_2_until_it_is_lazy():
+    chain = wl.metropolis(wl.Hypercube(3), lambda x: 0.0)
+    assert "period 2" in wl.mixing_time(chain).reason
+    assert ends(wl.mixing_time(chain.lazy())) == (3, 3)

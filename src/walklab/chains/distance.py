@@ -16,6 +16,7 @@ from walklab.chains.blas import one_blas_thread
 from walklab.chains.budget import Budget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.evolution import Evolution
+from walklab.chains.memory import require_chain
 from walklab.chains.mixing import mixing_time
 from walklab.chains.sieve import BATCH
 from walklab.chains.squaring import Powers, squaring_price
@@ -82,7 +83,7 @@ def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
     array([0.625, 0.375])
     """
     with one_blas_thread():
-        return _lone_leaps(chain, plain=True)(_law(chain, law), whole_number("t", t))
+        return _lone_leaps(require_chain(chain), plain=True)(_law(chain, law), whole_number("t", t))
 
 
 Leap = Callable[[np.ndarray, int], np.ndarray]

@@ -15,6 +15,7 @@ from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.evolution import UNIT_ROUNDOFF, Evolution
 from walklab.chains.findings import Findings
+from walklab.chains.memory import require_chain
 from walklab.chains.mixing_bounds import bound_by_jumps, bound_by_repeating, bound_by_spectrum
 from walklab.chains.sieve import Sieve
 from walklab.chains.squaring import Powers, settle_by_squaring, squaring_price, suits_squaring
@@ -61,13 +62,11 @@ def mixing_time(chain: Chain, eps: float = 0.25, budget: float | None = None) ->
     >>> found.lower, found.upper, found.worst_start
     (3, 3, 'on')
     """
-    eps = checked_eps(eps)
-    if budget is None:
-        budget = math.inf if chain.n <= ALWAYS_SETTLED else DEFAULT_BUDGET
-    work = Budget(in_interval("budget", budget, 0, math.inf))
+    eps, n = checked_eps(eps), require_chain(chain).n
+    work = Budget(checked_budget(budget, math.inf if n <= ALWAYS_SETTLED else DEFAULT_BUDGET))
     if obstacle := structure(chain).obstacle:
         return MixingTime(math.inf, math.inf, None, eps, "structure", reason=obstacle)
-    if chain.n == 1:
+    if n == 1:
         return MixingTime(0, 0, chain.label(0), eps, "structure")
 
     law, found, measured = stationary(chain), Findings(), max(eps, LEAST_EPS)
@@ -99,6 +98,10 @@ def mixing_time(chain: Chain, eps: float = 0.25, budget: float | None = None) ->
 
 def checked_eps(eps: float) -> float:
     return in_interval("eps", eps, 0, 0.5, "()")
+
+
+def checked_budget(budget: float | None, default: float) -> float:
+    return default if budget is None else in_interval("budget", budget, 0, math.inf)
 
 
 def tie(n: int, squared: bool) -> float:

@@ -3,21 +3,24 @@
 import math
 from contextlib import suppress
 
+from walklab.chains.bottleneck import bottleneck
 from walklab.chains.chain import Chain
 from walklab.chains.findings import Findings
 from walklab.chains.reversibility import balancing_law
-from walklab.errors import OutOfReach
+from walklab.chains.spectrum import spectrum
+from walklab.chains.structure import structure
+from walklab.errors import InputError
 
 SPECTRUM_STEPS = 300  # a budget that would not buy this many steps does not buy a spectrum
 
 
 def spectral_bracket(chain: Chain, eps: float) -> tuple[float, float]:
     """From slemᵗ/2 ≤ d(t), and for a reversible chain d(t) ≤ slemᵗ/(2·√π_min)."""
-    from walklab.chains.spectrum import spectrum
-
     found, log_pi = spectrum(chain), balancing_law(chain)
     if not math.isfinite(found.error):
         return 0, math.inf
+    if found.absolute_gap == 0 and structure(chain).obstacle:
+        return math.inf, math.inf
     widest, narrowest = found.absolute_gap + found.error, found.absolute_gap - found.error
     lower = math.ceil(_steps(math.log(2 * eps), widest) * (1 - 1e-12))
     if log_pi is None or narrowest <= 0:
@@ -26,11 +29,15 @@ def spectral_bracket(chain: Chain, eps: float) -> tuple[float, float]:
 
 
 def bound_by_spectrum(chain: Chain, eps: float, budget: float, found: Findings) -> None:
-    if budget >= SPECTRUM_STEPS * chain.step_cost:
-        with suppress(OutOfReach):
-            lower, upper = spectral_bracket(chain, eps)
-            found.lower = max(found.lower, lower)
-            found.all_mixed(upper, "spectral bound")
+    """The spectral bracket and, where it may say more, the bound of the sweep cut."""
+    if budget < SPECTRUM_STEPS * chain.step_cost:
+        return
+    with suppress(InputError):  # Out of reach, or there is no cut.
+        lower, upper = spectral_bracket(chain, eps)
+        found.lower = max(found.lower, lower)
+        found.all_mixed(upper, "spectral bound")
+        if chain.held and balancing_law(chain) is None:
+            found.lower = max(found.lower, math.ceil(bottleneck(chain).lower_bound(eps)))
 
 
 def bound_by_jumps(chain: Chain, eps: float, found: Findings) -> None:

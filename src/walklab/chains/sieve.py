@@ -24,7 +24,8 @@ from walklab.chains.sketch import ENTRY_PRICE, Sketch, log_magnitudes, safety_fa
 
 FAILURE = 1e-9  # the chance that any start is cleared wrongly, over all starts and sketches
 BATCH = 32  # vectors moved together: a block for each of two cores
-MOST_LANDMARKS = 128
+MOST_LANDMARKS = 256
+MOST_ROUNDS = 8
 WIDTHS = (32, 64, 128, 256, 512, 1024)
 EXPLORING = 1 / 16  # of the price of evolving every suspect may go on rounds that promise nothing
 
@@ -57,10 +58,9 @@ class Sieve:
     def settle(self) -> None:
         """Tighten `found` until it is settled, or until that is plainly over budget."""
         evolution = self.evolution
-        roomy = evolution.capacity >= 2 * BATCH and evolution.budget.left > self._price(
-            64, 8 * BATCH
-        )
-        if roomy and len(self.suspects) > 6 * BATCH:
+        roomy = evolution.capacity >= 2 * BATCH
+        affordable = evolution.budget.left > self._price(64, 4 * BATCH)
+        if roomy and affordable and len(self.suspects) > 6 * BATCH:
             self.scout()
             width: int | None = BATCH
             while width and not self.found.settled:
@@ -124,9 +124,9 @@ class Sieve:
 
     def bound_above(self) -> None:
         """Find a later time at which one sketch, as wide as can be afforded, clears everybody."""
-        evolution, first = self.evolution, max(2 * int(self.found.lower), 1)
+        evolution, first = self.evolution, max(3 * int(self.found.lower), 1)
         evolution.task = "Bounding the mixing time from above"
-        affordable = evolution.budget.left / (4 * self._price(first, BATCH))
+        affordable = evolution.budget.left / (2.5 * self._price(first, BATCH))
         width = BATCH * int(min(max(affordable, 1), evolution.capacity / 2 / BATCH, 32))
         if width == 0:
             return
@@ -165,13 +165,15 @@ class Sieve:
         self.time = int(search.late)
         return mixed
 
+    def _landmarks_to_add(self) -> int:
+        """As many again, as far as memory and the sketch values at hand allow, in whole blocks."""
+        known = len(self._landmarks)
+        most = min(MOST_LANDMARKS, self.evolution.capacity // 2, self._values.shape[1])
+        return min(most - known, max(known, BATCH), len(self.suspects)) // BATCH * BATCH
+
     def _add_landmarks(self) -> None:
-        known, seen = len(self._landmarks), self._values.shape[1]
-        room = min(MOST_LANDMARKS, self.evolution.capacity // 2, seen) - known
-        count = min(room // BATCH * BATCH, max(known, BATCH))
-        # A part-filled block would misplace the columns of later ones.
-        if count == 0 or (known and len(self.suspects) < count) or known % BATCH:
-            self._catch_up()
+        known, seen, count = len(self._landmarks), self._values.shape[1], self._landmarks_to_add()
+        if count == 0:
             return
         self.evolution.task = "Evolving the slowest starts"
         old_values = self._landmark_values.reshape(known, seen)
@@ -198,7 +200,7 @@ class Sieve:
             values, landmarks = sketch.values(self.suspects), sketch.values(self._landmarks)
             direct += log_magnitudes(values, sketch.allowance)
             missed += log_magnitudes(values - coefficients @ landmarks, weight * sketch.allowance)
-            if self._values.shape[1] < min(1.5 * MOST_LANDMARKS, self.evolution.capacity / 2):
+            if self._values.shape[1] < min(MOST_LANDMARKS, self.evolution.capacity / 2):
                 self._values = np.hstack([self._values, values])
                 self._landmark_values = np.hstack([self._landmark_values, landmarks])
         return np.exp(direct / width), np.exp(missed / width)
@@ -232,22 +234,24 @@ class Sieve:
 
     def _next_width(self, paid_off: bool) -> int | None:
         """The width of the next round's sketch, or None if evolving every suspect is cheaper."""
-        evolution, left = self.evolution, len(self.suspects)
+        evolution, budget, left = self.evolution, self.evolution.budget, len(self.suspects)
         each = self._each()
         failure = self.failure / 2 ** (self.rounds + 3) / evolution.n
         prices = {w: self._price(self.time, w) + each * len(self._landmarks) for w in WIDTHS}
-        prices = {w: price for w, price in prices.items() if price < evolution.budget.left / 2}
+        prices = {w: price for w, price in prices.items() if price < budget.left / 2}
 
         def gain(width: int) -> float:
             clearable = safety_factor(width, failure) * self._estimates < 0.9 * self.level
             return each * np.count_nonzero(clearable) - 1.5 * prices[width]
 
-        if prices and self.rounds < 8 and gain(best := max(prices, key=gain)) > 0:
-            return best
+        widest = max(prices, key=gain, default=None)
+        if widest is None or self.rounds >= MOST_ROUNDS or gain(widest) <= 0:
+            widest = None
+        # Whether twice the landmarks will help cannot be foreseen, so that is tried while cheap.
         width = 2 * len(self._landmarks)
-        more_landmarks = width <= min(MOST_LANDMARKS, evolution.capacity // 2) and self.rounds < 4
-        worth = each * left / 3 if paid_off else EXPLORING * each * left - evolution.budget.spent
-        return width if more_landmarks and prices.get(width, math.inf) < worth else None
+        rival = prices[widest] if widest else each * left
+        stake = rival / 2 if paid_off else min(rival / 4, EXPLORING * each * left - budget.spent)
+        return width if self._landmarks_to_add() and prices.get(width, math.inf) < stake else widest
 
     def _each(self) -> float:
         """The price of evolving one suspect."""

@@ -50,7 +50,7 @@ class Sketch:
         for b, block in enumerate(self.blocks):
             np.subtract(block.take(starts, axis=0), self.pi @ block, out=values[:, b])
         values /= 2
-        return values.reshape(len(starts), -1)
+        return values.reshape(len(starts), len(self.norms))
 
     @property
     def allowance(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.crossing import crossing_times
 from walklab.chains.evolution import Evolution
-from walklab.chains.mixing import LEAST_EPS, tie
+from walklab.chains.mixing import LEAST_EPS, checked_budget, tie
 from walklab.chains.sieve import BATCH
 from walklab.chains.squaring import Powers, own_times, squaring_price, suits_squaring
 from walklab.chains.stationary import stationary
@@ -57,7 +57,7 @@ def start_times(
     array([3., 1.])
     """
     eps = in_interval("eps", eps, LEAST_EPS, 0.5, "[)")
-    limit = in_interval("budget", EVERY_START_BUDGET if budget is None else budget, 0, math.inf)
+    limit = checked_budget(budget, EVERY_START_BUDGET)
     if obstacle := structure(chain).obstacle:
         raise InputError(f"The chain never mixes: {obstacle}.")
     if starts is None:

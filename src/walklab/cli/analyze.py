@@ -1,0 +1,105 @@
+"""`walklab analyze`: whether the walk on a file's graph or chain mixes, how fast, and why."""
+
+import shutil
+import sys
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from walklab.cli.outputs import check_outputs
+from walklab.cli.reading import reading_options
+from walklab.cli.terminal import showing_progress
+from walklab.errors import InputError, in_interval
+from walklab.io.options import ReadOptions
+
+MARGIN = 11
+WIDEST = 100
+SAMPLED_STARTS = 64
+SAMPLED_FOR_REPORT = 256
+
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("analyze")
+@click.argument("file")
+@click.option("--eps", default=0.25, show_default=True, help="The distance that counts as mixed.")
+@click.option("--lazy", default=0.0, metavar="P", help="Stay put with this probability.")
+@click.option(
+    "--min-degree", default=0, metavar="K", help="Trim nodes with under K neighbours, repeatedly."
+)
+@click.option(
+    "--budget", type=float, metavar="WORK", help="Multiplications to spend.  [default: 4e11]"
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+@click.option("--report", type=OUTPUT, metavar="FILE.html", help="Write a page with figures.")
+@click.option("--out", type=OUTPUT, metavar="FILE.csv", help="Write a row for each node.")
+@click.option("--each-start", is_flag=True, help="Find every node's own mixing time. Costly.")
+@reading_options
+def command(
+    file: str,
+    eps: float,
+    lazy: float,
+    min_degree: int,
+    budget: float | None,
+    as_json: bool,
+    report: Path | None,
+    out: Path | None,
+    each_start: bool,
+    options: ReadOptions,
+) -> None:
+    """Say how fast the random walk on FILE mixes, and what holds it back.
+
+    FILE holds a graph or a transition matrix; - is standard input.
+    """
+    # Before the file is read, which can take a while.
+    in_interval("--eps", eps, 0, 0.5, "()")
+    in_interval("--lazy", lazy, 0, 1, "[)")
+    in_interval("--min-degree", min_degree, 0, float("inf"), "[)")
+    in_interval("--budget", budget or 0, 0, float("inf"))
+    check_outputs(file, out, report)
+
+    from walklab.chains.analysis import analyze
+    from walklab.chains.start_times import start_times
+    from walklab.io.chains import read_input
+    from walklab.io.tables import write_table
+    from walklab.report.analysis_json import analysis_json
+    from walklab.report.analysis_words import paragraphs
+
+    written = []
+    with showing_progress():
+        sample = 0 if each_start else SAMPLED_FOR_REPORT if report else SAMPLED_STARTS
+        found = analyze(read_input(file, options), eps, lazy, min_degree, budget, sample)
+        unmet = None
+        if each_start and not found.structure.obstacle and not found.has_every_start:
+            try:
+                found = replace(found, starts=start_times(found.chain, eps, budget=budget))
+            except InputError as error:  # What was found so far is still shown and written.
+                found, unmet = replace(found, missing=found.missing | {"starts": str(error)}), error
+        if out:
+            columns = found.by_node()
+            if not each_start:  # A small chain has them anyway, but columns should not go by size.
+                columns.pop("mixing_time", None)
+            escaped = write_table(columns, out)
+            formulas = f" (labels that a spreadsheet would run got an apostrophe: {escaped:,})"
+            written.append(f"{out}{formulas if escaped else ''}")
+
+    if as_json:
+        click.echo(analysis_json(found))
+    else:
+        _print(paragraphs(found) | ({"Wrote": ", ".join(written)} if written else {}))
+    if unmet:
+        raise InputError(f"--each-start needs a larger --budget. {unmet}")
+
+
+def _print(paragraphs: dict[str, str]) -> None:
+    width = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
+    encoding = sys.stdout.encoding or "utf-8"
+    for heading, text in paragraphs.items():
+        text = text.encode(encoding, "backslashreplace").decode(encoding)
+        lines = textwrap.wrap(
+            text, max(width - MARGIN, 20), break_long_words=False, break_on_hyphens=False
+        )
+        click.secho(f"{heading:<{MARGIN}}", bold=True, nl=False)
+        click.echo(("\n" + " " * MARGIN).join(lines))

@@ -1,0 +1,20 @@
+"""Checks on where a command will write, made before it starts on long work."""
+
+from pathlib import Path
+
+from walklab.errors import InputError
+from walklab.io.options import input_files
+
+
+def check_outputs(source: str, *outputs: Path | None) -> None:
+    """Refuse an output in a missing folder, or one that is the input or another output."""
+    taken = input_files(source)
+    for output in filter(None, outputs):
+        path = output.expanduser()
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+        for other in taken:
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise InputError(f"Writing {output} would overwrite {other}; choose another name.")
+        taken.append(path)
