@@ -60,9 +60,9 @@ def whole_table(graph: Graph, results: list[PageRank], runs: list[Any]) -> dict[
         if len(results) > 1:
             columns["jump"] = np.full(graph.n, result.jump)
             columns["damping"] = np.full(graph.n, result.damping)
-        tables.append(pa.table(columns))
-    table = pa.concat_tables(tables)
-    return dict(zip(table.column_names, table.columns, strict=True))
+        tables.append(pa.record_batch(columns))
+    names = tables[0].schema.names
+    return {name: pa.concat_arrays([table[name] for table in tables]) for name in names}
 
 
 def _top_lines(result: PageRank, run: "Surf | None", top: int) -> Iterator[str]:
