@@ -1,8 +1,8 @@
-"""pM and Mf for a sampler on the hypercube, in k passes over a vector and with no matrix.
+"""pM and Mf for a sampler on the hypercube, with no matrix.
 
-f is held as mantissa·2^exponent, so the ratio of two weights takes one division and no
-exponential, and cannot overflow however widely log f ranges. The states are cut into tiles that
-fit the fastest cache. Each output is summed in a fixed order, whichever thread computes it.
+Sixteen consecutive states are a row, held in the processor's registers. Flipping one of the last
+four bits permutes a row, and flipping any other leads to another row. Where f ranges too widely
+for a double it is held as mantissa·2^exponent, so a ratio never needs an exponential.
 """
 
 from typing import Any, NamedTuple
@@ -10,17 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from walklab.chains.lanes import WIDTH, Lanes, _all, _fma, _load, _store, empty_blocks, intrinsic
 from walklab.chains.streams import inner, outer
 from walklab.jit import in_parallel, threads
 
-TILE = 512  # states
-THREADED_WORK = 1 << 16  # entries; less is not worth a thread
+PLAIN_RANGE = 600.0  # of log f, within which f itself is a double with room to spare
+THREADED_WORK = 1 << 17  # entries; less is not worth a thread
 
 
 class Weights(NamedTuple):
-    """f = mantissa·2^exponent. For the informed rule, `totals` sums the appeals of each state."""
+    """f = mantissa·2^exponent, where `exponent` may be empty.
+
+    `totals` is empty too except under the informed rule, where it sums each state's appeals.
+    """
 
     mantissa: np.ndarray
     exponent: np.ndarray
@@ -30,67 +33,107 @@ class Weights(NamedTuple):
 
 def split_weights(log_f: np.ndarray, heat_bath: bool) -> Weights:
     """Where f = 0 the exponent is so low that every ratio to it is 0 or infinite."""
-    mantissa = np.maximum(log_f - log_f.max(), -1e307)
-    mantissa /= np.log(2)
-    exponent = np.floor(mantissa)
-    mantissa -= exponent
-    return Weights(np.exp2(mantissa, out=mantissa), exponent, np.empty(0), heat_bath)
+    mantissa, exponent = _aligned(len(log_f)), np.empty(0)
+    np.subtract(log_f, log_f.max(), out=mantissa)
+    if mantissa.min() < -PLAIN_RANGE:
+        np.maximum(mantissa, -1e307, out=mantissa)
+        mantissa /= np.log(2)
+        exponent = np.floor(mantissa, out=_aligned(len(log_f)))
+        mantissa -= exponent
+        mantissa *= np.log(2)
+    return Weights(np.exp(mantissa, out=mantissa), exponent, np.empty(0), heat_bath)
 
 
 def apply_moves(
     weights: Weights, stay: np.ndarray, rate: float, vectors: np.ndarray, forward: bool
 ) -> np.ndarray:
     """stay·v + rate·(vA if `forward`, else Av), where A holds the chances of accepting a flip."""
-    n = len(stay)
-    columns = np.ascontiguousarray(np.reshape(vectors, (n, -1)).T, dtype=np.float64)
+    columns = np.ascontiguousarray(np.reshape(vectors, (len(stay), -1)).T, dtype=np.float64)
     moved = np.empty_like(columns)
-    tile = min(TILE, n)
-    tiles = moved.size // tile
-    parts = threads() if moved.size >= THREADED_WORK else 1
+    rows, parts = moved.size // WIDTH, threads() if moved.size >= THREADED_WORK else 1
 
     def work(part: int) -> None:
-        share = tiles * part // parts, tiles * (part + 1) // parts
-        _apply(weights, stay, rate, columns, forward, moved, *share, np.zeros((4, 3 * tile)))
+        first, last = rows * part // parts, rows * (part + 1) // parts
+        _apply(weights, stay, rate, columns, forward, moved, first, last)
 
     in_parallel(work, range(parts))
     return np.ascontiguousarray(moved.T).reshape(vectors.shape)
 
 
-@intrinsic
-def _shifted_into_exponent(_: Any, number: Any) -> Any:
-    def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = builder.bitcast(arguments[0], ir.IntType(64))
-        return builder.bitcast(builder.shl(word, word.type(52)), ir.DoubleType())
+def _aligned(n: int) -> np.ndarray:
+    return empty_blocks(1, n, 1).ravel()
 
-    return types.float64(types.float64), generate
+
+@intrinsic
+def _over(typing: Any, a: Any, b: Any) -> Any:
+    return Lanes()(a, b), lambda _, builder, __, operands: builder.fdiv(*operands)
+
+
+@intrinsic
+def _times(typing: Any, a: Any, b: Any) -> Any:
+    return Lanes()(a, b), lambda _, builder, __, operands: builder.fmul(*operands)
+
+
+@intrinsic
+def _larger(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *operands), *operands)
+
+    return Lanes()(a, b), emit
+
+
+@intrinsic
+def _two_to_the(typing: Any, a: Any, b: Any) -> Any:
+    """2^(a − b) for whole numbers, or 0 or inf out of range, written into the exponent's bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        power, words = builder.fsub(*operands), ir.VectorType(ir.IntType(64), WIDTH)
+        for beyond, end in (("<", -1023.0), (">", 1024.0)):
+            ends = power.type([end] * WIDTH)
+            power = builder.select(builder.fcmp_ordered(beyond, power, ends), ends, power)
+        biased = builder.fadd(power, power.type([2.0**52 + 1023] * WIDTH))
+        shifted = builder.shl(builder.bitcast(biased, words), words([52] * WIDTH))
+        return builder.bitcast(shifted, power.type)
+
+    return Lanes()(a, b), emit
+
+
+@intrinsic(prefer_literal=True)
+def _permuted(typing: Any, row: Any, bit: Any) -> Any:
+    """Lane i takes the value of lane i ^ bit, where `bit` is a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        order = [lane ^ bit.literal_value for lane in range(WIDTH)]
+        mask = ir.VectorType(ir.IntType(32), WIDTH)(order)
+        return builder.shuffle_vector(operands[0], operands[0], mask)
+
+    return (Lanes()(row, bit), emit) if isinstance(bit, types.IntegerLiteral) else None
 
 
 @inner
-def _power_of_two(exponent: float) -> float:
-    """2^exponent for a whole number, or 0 or inf out of range, in instructions that vectorise."""
-    exponent = exponent if exponent > -1023.0 else -1023.0
-    exponent = exponent if exponent < 1024.0 else 1024.0
-    return _shifted_into_exponent(exponent + (2.0**52 + 1023))  # type: ignore[call-arg]
+def _flipped(values: np.ndarray, row: int, bit: int) -> Any:
+    """The values one flip of `bit` away from the states of `row`."""
+    lanes = _load(values, row ^ (bit // WIDTH))
+    if bit >= WIDTH:
+        return lanes
+    if bit <= 2:
+        return _permuted(lanes, 1) if bit == 1 else _permuted(lanes, 2)
+    return _permuted(lanes, 4) if bit == 4 else _permuted(lanes, 8)
 
 
-@inner(inline="always")
-def _partners(values: np.ndarray, first: int, bit: int, scratch: np.ndarray) -> np.ndarray:
-    """The values one flip of `bit` away from the tile that begins at `first`, bit 1 coming first.
-
-    Within a tile they are picked from two shifted copies, since that vectorises.
-    """
-    size = len(scratch) // 3
-    if bit >= size:
-        return values[first ^ bit : (first ^ bit) + size]
-    own, padded, partners = values[first:], scratch[size // 2 :], scratch[2 * size :]
-    if bit == 1:
-        for j in range(size):
-            padded[j] = own[j]
-    above, below = scratch[size // 2 + bit :], scratch[size // 2 - bit :]
-    for j in range(size):
-        up, down = above[j], below[j]
-        partners[j] = down if j & bit else up
-    return partners
+@inner
+def _acceptances(weights: Weights, row: int, bit: int, inwards: bool) -> Any:
+    """The chances of the flips of `bit` that lead into the states of `row`, or out of them."""
+    mantissa, exponent, totals, heat_bath = weights
+    here, there = _load(mantissa, row), _flipped(mantissa, row, bit)
+    to, origin = (here, there) if inwards else (there, here)
+    if len(exponent):
+        here, there = _load(exponent, row), _flipped(exponent, row, bit)
+        origin = _times(origin, _two_to_the(there, here) if inwards else _two_to_the(here, there))
+    divisor = _fma(_all(1.0), to, origin) if heat_bath else _larger(to, origin)
+    if len(totals):
+        divisor = _times(divisor, _larger(_load(totals, row), _flipped(totals, row, bit)))
+    return _over(to, divisor)
 
 
 @outer
@@ -101,39 +144,16 @@ def _apply(
     columns: np.ndarray,
     forward: bool,
     moved: np.ndarray,
-    first_tile: int,
-    last_tile: int,
-    scratch: np.ndarray,
+    first: int,
+    last: int,
 ) -> None:
-    n, size = len(stay), scratch.shape[1] // 3
-    for tile in range(first_tile, last_tile):
-        column, first = divmod(tile * size, n)
-        vector, sums = columns[column], moved[column, first:]
-        for j in range(size):
-            sums[j] = 0.0
-        bit = np.int64(1)
-        while bit < n:
-            values = _partners(vector, first, bit, scratch[0])
-            from_m = _partners(weights.mantissa, first, bit, scratch[1])
-            from_e = _partners(weights.exponent, first, bit, scratch[2])
-            to_m, to_e = weights.mantissa[first:], weights.exponent[first:]
-            if not forward:
-                from_m, from_e, to_m, to_e = to_m, to_e, from_m, from_e
-            if len(weights.totals):
-                here, there = (
-                    weights.totals[first:],
-                    _partners(weights.totals, first, bit, scratch[3]),
-                )
-                for j in range(size):
-                    both = to_m[j] + from_m[j] * _power_of_two(from_e[j] - to_e[j])
-                    total = here[j] if here[j] > there[j] else there[j]
-                    sums[j] += values[j] * (to_m[j] / (both * total))
-            else:
-                for j in range(size):
-                    to, origin = to_m[j], from_m[j] * _power_of_two(from_e[j] - to_e[j])
-                    larger = to if to > origin else origin
-                    sums[j] += values[j] * (to / (to + origin if weights.heat_bath else larger))
+    rows = len(stay) // WIDTH
+    for place in range(first, last):
+        vector, row = columns[place // rows], place & (rows - 1)
+        total, bit = _all(0.0), np.int64(1)
+        while bit < len(stay):
+            chances = _acceptances(weights, row, bit, forward)
+            total = _fma(chances, _flipped(vector, row, bit), total)
             bit *= 2
-        own, staying = vector[first:], stay[first:]
-        for j in range(size):
-            sums[j] = staying[j] * own[j] + rate * sums[j]
+        staying = _times(_load(stay, row), _load(vector, row))
+        _store(moved, place, _fma(_all(rate), total, staying))

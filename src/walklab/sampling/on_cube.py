@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from walklab.chains.lanes import WIDTH
 from walklab.chains.runs import Run
 from walklab.chains.streams import outer
 from walklab.errors import OutOfReach
@@ -134,6 +135,8 @@ class CubeSampler(OnCube):
         return self._step(np.asarray(functions), forward=False)
 
     def _step(self, vectors: np.ndarray, forward: bool) -> np.ndarray:
+        if self.n < WIDTH:
+            return (self.links.T if forward else self.links) @ vectors
         if np.iscomplexobj(vectors):
             return self._step(vectors.real, forward) + 1j * self._step(vectors.imag, forward)
         rate = (1 - self.laziness) / self._choices
@@ -171,7 +174,8 @@ class CubeSampler(OnCube):
         elif self.rule == HEAT_BATH:
             periods[closed | (sizes > 1)] = 1
         elif self.rule == INFORMED:
-            periods[classes[self._stay > 4 * self.k * np.finfo(float).eps]] = 1
+            stay = self.links.diagonal() if self.n < WIDTH else self._stay
+            periods[classes[stay > 4 * self.k * np.finfo(float).eps]] = 1
         elif self.log_f.min() < self.log_f.max():  # Then some neighbour of each piece is lower.
             periods[closed] = 1
         return classes, closed, periods
