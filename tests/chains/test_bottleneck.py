@@ -57,6 +57,15 @@ def test_the_narrowest_of_several_cuts_below_rounding():
     close(wl.bottleneck(birth_death(rates, rates)).conductance, 1e-30 / 4)
 
 
+@pytest.mark.parametrize("slope", [30, 300, 1_500])
+def test_a_barrier_between_two_wells_is_cut_at_its_top(slope):
+    # Each step towards the middle divides the weight by 2, at 1,500 to below the smallest float.
+    towards, away = np.full(slope, 0.125), np.full(slope, 0.25)
+    cut = wl.bottleneck(birth_death(np.r_[towards, 0.25, away], np.r_[away, 0.25, towards]))
+    assert cut.log_conductance == pytest.approx(-(slope + 3) * np.log(2), abs=1e-8)
+    assert len(cut.nodes) in (slope, slope + 1)  # The three middle cuts carry equal flows.
+
+
 def test_a_planted_partition_is_found_with_or_without_a_matrix():
     chain = wl.random_walk(families.planted_partition(3_000, 2, 0.02, 0.0002))
     cut = wl.bottleneck(chain)

@@ -64,6 +64,12 @@ def test_jumps_give_the_verdict_of_the_whole_matrix(seed):
     assert seed % 2 or wl.reversibility(nearly_balanced).reversible
 
 
+def test_a_dead_end_that_every_page_links_to():
+    n = 200_000
+    arcs = sp.csr_array((np.ones(n - 1), (np.arange(1, n), np.zeros(n - 1, int))), shape=(n, n))
+    assert wl.reversibility(wl.pagerank_chain(wl.Graph(arcs)).undamped()[0]).reversible
+
+
 def test_moves_that_underflow_are_not_one_way():
     links = sp.csr_array(([1, 0, 0.5, 0.5, 0, 1], [0, 1, 0, 2, 1, 2], [0, 2, 4, 6]))
     chain = wl.Chain.trusted(links, families.path(3).labels)

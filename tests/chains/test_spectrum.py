@@ -10,6 +10,7 @@ from references.spectra import (
     close,
     cycles,
     fractions,
+    graph,
     seeds,
     two_wells,
     walk,
@@ -26,8 +27,8 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(eigenpairs, "COMPLETE_LIMIT", 1)
 
 
-def of(graph, lazy=0.0, top=2):
-    return wl.spectrum(wl.random_walk(graph, lazy), top)
+def of(network, lazy=0.0, top=2):
+    return wl.spectrum(wl.random_walk(network, lazy), top)
 
 
 def exact_eigenvalues(chain, digits=120):
@@ -63,10 +64,11 @@ def test_the_error_covers_the_truth(seed):
     chain = awkward_chain(seed, stiffness=seed % 2 * 12, most=6)
     found, (exact, _) = wl.spectrum(chain), exact_eigenvalues(chain)
     assert len(found.eigenvalues) == chain.n
-    assert abs(found.slem - np.abs(exact).max()) <= found.error < 1e-2
+    assert abs(found.slem - np.abs(exact).max()) <= found.slem_error <= found.error < 1e-2
     assert np.abs(exact - found.lambda2).min() <= found.error
     if found.gap is not None:
         assert abs(found.lambda2 - exact.real.max()) <= found.error
+        assert abs(found.gap - (1 - exact.real.max())) <= found.gap_error + 1e-16
         assert abs(found.lambda_min - exact.real.min()) <= found.error
 
 
@@ -158,7 +160,7 @@ def test_pagerank_is_split_into_classes():
     found = wl.spectrum(wl.pagerank_chain(path))
     assert found.slem == 0
     assert found.error < 1e-14
-    tight = wl.spectrum(wl.pagerank_chain(wl.Graph.from_edges(["ab", "ba", "ca"], directed=True)))
+    tight = wl.spectrum(wl.pagerank_chain(graph(["ab", "ba", "ca"])))
     assert tight.absolute_gap + tight.error >= 0.15 >= tight.absolute_gap - tight.error
 
 
@@ -167,6 +169,14 @@ def test_the_same_matrix_without_its_split_cannot_be_told():
     found = wl.spectrum(wl.Chain(wl.pagerank_chain(path).dense()))
     assert found.error == np.inf
     assert "far from normal" in found.reason
+
+
+def test_a_defective_end_does_not_spoil_the_slem():
+    # A shift register forgets in exactly 3 steps, so its eigenvalue 0 is defective.
+    register = walk([(i, (2 * i + bit) % 8) for i in range(8) for bit in (0, 1)]).dense()
+    found = wl.spectrum(wl.Chain(np.kron(register, [[0.9, 0.1], [0.1, 0.9]])))
+    assert abs(found.slem - 0.8) <= found.slem_error < 1e-11
+    assert abs(found.lambda_min) <= found.error
 
 
 def test_a_drifting_transient_class_is_symmetrised():
@@ -214,8 +224,8 @@ def test_extreme_pairs_are_orthonormal_eigenvectors(limit, monkeypatch):
     ],
 )
 def test_public_graphs(data, name, lambda2, lambda_min):
-    graph = wl.read_graph(data / name, directed=False, self_loops=False).largest_component()
-    found = of(wl.Graph(graph.adjacency > 0))
+    network = wl.read_graph(data / name, directed=False, self_loops=False).largest_component()
+    found = of(wl.Graph(network.adjacency > 0))
     assert (found.lambda2, found.lambda_min) == pytest.approx((lambda2, lambda_min), abs=6e-9)
     assert found.error < 2e-8
 

@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from references.spectra import MatrixFree, awkward_chain, seeds, walk
 
 import walklab as wl
 from walklab.chains.chain import Jumps
-
-
-def walk(edges):
-    return wl.random_walk(wl.Graph.from_edges(edges, directed=True))
 
 
 def test_each_closed_class_has_its_own_period():
@@ -45,6 +42,18 @@ def test_classes_and_periods_match_boolean_powers(seed, with_jumps):
     for i in range(n):
         returns = [t for t, power in enumerate(powers) if power[i, i]]
         assert found.periods[found.classes[i]] == math.gcd(*returns)
+
+
+@given(seeds)
+def test_a_matrix_free_chain_finds_its_period_by_stepping(seed):
+    chain = awkward_chain(seed, irreducible=True)
+    assert wl.structure(MatrixFree(chain)).period == wl.structure(chain).period
+
+
+def test_a_matrix_free_chain_can_be_made_lazy():
+    chain = walk(["ab", "bc", "ca"])
+    assert np.array_equal(MatrixFree(chain).lazy(0.25).dense(), chain.lazy(0.25).dense())
+    assert list(MatrixFree(chain).lazy(0.25).forward(np.eye(3)[0])) == [0.25, 0.75, 0]
 
 
 def test_rounded_rows_are_rescaled_with_a_note():

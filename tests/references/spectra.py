@@ -12,8 +12,13 @@ from walklab.chains.chain import Jumps
 seeds = st.integers(0, 10**6)
 
 
+def graph(edges, directed=True):
+    """An edge is two letters, a pair or a triple."""
+    return wl.Graph.from_edges([(*edge, 1)[:3] for edge in edges], directed=directed)
+
+
 def walk(edges, directed=True):
-    return wl.random_walk(wl.Graph.from_edges(edges, directed=directed))
+    return wl.random_walk(graph(edges, directed))
 
 
 def birth_death(up, down):

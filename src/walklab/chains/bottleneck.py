@@ -7,19 +7,22 @@ reversal, which changes the flow across no cut.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import breadth_first_order
 
 from walklab.chains.chain import Chain, random_walk
-from walklab.chains.eigenpairs import second_vector
+from walklab.chains.eigenpairs import ends, extreme_pairs
 from walklab.chains.memory import remembered
 from walklab.chains.reversibility import balancing_law
 from walklab.chains.stationary import stationary
 from walklab.chains.structure import structure
 from walklab.chains.sweep import best_cut
+from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import InputError, OutOfReach, in_interval
 from walklab.graphs.graph import Graph
 from walklab.graphs.labels import Labels
@@ -36,6 +39,7 @@ class Bottleneck(Record):
     """`side` masks the lighter side of the cut, `nodes` names its states, and `mass` is its π.
 
     `t_mix_lower` is the bound that the cut puts on the mixing time at ε = 1/4.
+    `log_conductance` reaches below the smallest float.
     """
 
     conductance: float
@@ -43,6 +47,7 @@ class Bottleneck(Record):
     nodes: Labels
     t_mix_lower: float
     method: str
+    log_conductance: float = field(repr=False)
     side: np.ndarray = field(repr=False)
     labels: Labels = field(repr=False)
 
@@ -71,8 +76,8 @@ def bottleneck(chain: Chain) -> Bottleneck:
     closed = np.flatnonzero(found.closed)
     if len(closed) > 1:
         side = found.classes == closed[np.argmin(np.bincount(found.classes)[closed])]
-        nodes = chain.labels[side]
-        return Bottleneck(0.0, 1 / len(closed), nodes, math.inf, "closed class", side, chain.labels)
+        mass, labels = 1 / len(closed), chain.labels
+        return Bottleneck(0.0, mass, labels[side], np.inf, "closed class", -np.inf, side, labels)
     states = np.flatnonzero(~found.transient)
     if len(states) == 1:
         raise InputError("The chain settles on a single state, so there is no cut to find.")
@@ -90,17 +95,31 @@ def _swept(whole: Chain, chain: Chain, states: np.ndarray) -> Bottleneck:
         log_pi = np.maximum(law.log_pi, np.log(LIGHTEST))
         reversible = _averaged_with_reversal(chain, np.exp(log_pi))
         method += " of the chain averaged with its reversal"
-    vector = second_vector(reversible)
-    with np.errstate(divide="ignore"):  # The order of vector/√π, which itself may overflow.
-        size = np.log(np.abs(vector)) - log_pi / 2
-    order = np.lexsort([np.where(vector < 0, -size, size), vector >= 0])
-    lighter, log_mass, log_conductance = best_cut(chain, log_pi, order)
+    cuts = (best_cut(chain, log_pi, order) for order in _orders(reversible, log_pi))
+    lighter, log_mass, log_conductance = min(cuts, key=lambda cut: cut[2])
     side = np.zeros(whole.n, dtype=bool)
     side[states[lighter]] = True
     conductance = math.exp(log_conductance)
     # The bound allows for the error of Φ, and stays finite where Φ underflows.
     steps, labels = (1 - 1e-10) / (4 * max(conductance, LIGHTEST) * (1 + error) ** 2), whole.labels
-    return Bottleneck(conductance, math.exp(log_mass), labels[side], steps, method, side, labels)
+    mass = math.exp(log_mass)
+    return Bottleneck(conductance, mass, labels[side], steps, method, log_conductance, side, labels)
+
+
+def _orders(chain: Chain, log_pi: np.ndarray) -> Iterator[np.ndarray]:
+    """The states by the second right eigenvector, and if rounding blurs that, by distance too."""
+    tiny = 1 - ends(chain, True).top.value < TINY_GAP
+    if tiny and (refined := tiny_gap(chain)):
+        yield np.argsort(refined.function, kind="stable")
+        return
+    vector = extreme_pairs(chain).vectors[:, 0]
+    with np.errstate(divide="ignore"):  # The order of vector/√π, which itself may overflow.
+        size = np.log(np.abs(vector)) - log_pi / 2
+    yield np.lexsort([np.where(vector < 0, -size, size), vector >= 0])
+    if tiny and chain.held:
+        farthest = breadth_first_order(chain.links, 0)[0][-1]
+        if len(order := breadth_first_order(chain.links, farthest)[0]) == chain.n:
+            yield order
 
 
 def _averaged_with_reversal(chain: Chain, pi: np.ndarray) -> Chain:

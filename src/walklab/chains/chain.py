@@ -7,6 +7,7 @@ never for its type; what it cannot offer raises `OutOfReach`.
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,9 @@ class Chain:
 
     The matrix is held as `links`, which is sparse, plus `jumps`, which has rank one or is absent.
     A chain too large to hold overrides the methods and properties that it can still offer.
+
+    >>> Chain([[0.75, 0.25], [0.5, 0.5]], ["sun", "rain"]).forward(np.array([1.0, 0.0]))
+    array([0.75, 0.25])
     """
 
     jumps: Jumps | None = None
@@ -84,11 +88,13 @@ class Chain:
     @property
     def links(self) -> sp.csr_array:
         """The sparse part. Each possible move is stored, even one that underflows to 0."""
-        if self._links is None:
-            if self.n > PROBE_LIMIT:
-                raise OutOfReach("This chain is too large to list its moves.")
-            self._links = sp.csr_array(self.backward(np.eye(self.n)))
-        return self._links
+        return self._probed_links if self._links is None else self._links
+
+    @cached_property
+    def _probed_links(self) -> sp.csr_array:
+        if self.n > PROBE_LIMIT:
+            raise OutOfReach("This chain is too large to list its moves.")
+        return sp.csr_array(self.backward(np.eye(self.n)))
 
     @property
     def held(self) -> bool:
@@ -182,6 +188,8 @@ class Chain:
         stay = in_interval("lazy", stay, 0, 1, "[)")
         if stay == 0:
             return self
+        if self._links is None:
+            return _Lazy(self, stay)
         slowed = copy(self)
         # Through COO, since adding CSR matrices would drop the moves that underflowed.
         moves, states = self.links.tocoo(), np.arange(self.n, dtype=self.links.indices.dtype)
@@ -194,6 +202,25 @@ class Chain:
 
     def __repr__(self) -> str:
         return "\n  ".join([f"Chain({self.n:,} states)", *self.notes])
+
+
+class _Lazy(Chain):
+    """The lazy form of a matrix-free chain."""
+
+    def __init__(self, busy: Chain, stay: float) -> None:
+        self._busy, self._stay, self._labels = busy, stay, busy.labels
+        self.log_weights, self.known_reversible = busy.log_weights, busy.known_reversible
+        self.transitive, self.listable = busy.transitive, busy.listable
+
+    @property
+    def step_cost(self) -> int:
+        return self._busy.step_cost + self.n
+
+    def forward(self, laws: np.ndarray) -> np.ndarray:
+        return self._stay * laws + (1 - self._stay) * self._busy.forward(laws)
+
+    def backward(self, functions: np.ndarray) -> np.ndarray:
+        return self._stay * functions + (1 - self._stay) * self._busy.backward(functions)
 
 
 class _Block(Chain):
@@ -224,7 +251,11 @@ class _Block(Chain):
 
 
 def random_walk(graph: Graph, lazy: float = 0.0) -> Chain:
-    """The walk that follows an arc with probability proportional to its weight."""
+    """The walk that follows an arc with probability proportional to its weight.
+
+    >>> random_walk(Graph.from_edges([("a", "b"), ("b", "c")]), lazy=0.5).dense()[1].tolist()
+    [0.25, 0.5, 0.25]
+    """
     graph = graph if isinstance(graph, Graph) else Graph(graph)
     dead_ends = np.flatnonzero(graph.degrees == 0)
     if dead_ends.size:

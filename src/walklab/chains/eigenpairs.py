@@ -21,7 +21,6 @@ from walklab.chains.memory import remembered
 from walklab.chains.reversibility import reversibility
 from walklab.chains.structure import structure
 from walklab.chains.symmetric import SymmetricForm
-from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import whole_number
 from walklab.graphs.components import spanning_forest, sums_from_roots
 from walklab.records import Record
@@ -103,13 +102,6 @@ def pairs_at_ends(chain: Chain, top: int, bottom: int, closed: bool) -> Eigenpai
     measured = [_measure(form, vector, "") for vector in vectors]
     values, residuals = np.array([[end.value, end.residual] for end in measured]).reshape(-1, 2).T
     return Eigenpairs(values, residuals, np.reshape(vectors, (-1, form.n)).T, form.log_pi)
-
-
-def second_vector(chain: Chain) -> np.ndarray:
-    """The eigenvector of λ₂, told apart from its neighbours even when all round to 1."""
-    if 1 - ends(chain, True).top.value < TINY_GAP and (refined := tiny_gap(chain)):
-        return refined.vector
-    return extreme_pairs(chain).vectors[:, 0]
 
 
 @remembered

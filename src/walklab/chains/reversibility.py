@@ -100,17 +100,22 @@ def _pattern(matrix: sp.csr_array) -> sp.csr_array:
     return with_entries(matrix, np.ones(matrix.nnz, dtype=bool))
 
 
+def _all_pairs(tails: np.ndarray, heads: np.ndarray) -> sp.csr_array:
+    return sp.csr_array(tails[:, None]) @ sp.csr_array(heads[None, :])
+
+
 def _deciding_moves(links: sp.csr_array, jumps: Jumps) -> sp.csr_array:
     """Enough entries of links + jumps to decide reversibility, without the dense matrix.
 
-    These are the linked pairs, and all pairs with one jumping state s or with a neighbour of s.
+    These are the linked pairs, and the jumps to or from one jumping state s or its neighbours.
     Two other states that each balance with s by jumps alone balance with each other.
     """
     linked = _pattern(links) + _pattern(links).T
     centre = int(np.argmin(np.where(jumps.chance > 0, np.diff(linked.indptr), np.inf)))
     near = linked[[centre]].toarray().ravel()
     near[centre] = True
-    stars = sp.csr_array(near[:, None]) @ sp.csr_array(np.ones((1, len(near)), dtype=bool))
+    jumping, landed = jumps.chance > 0, jumps.landing > 0
+    stars = _all_pairs(near & jumping, landed) + _all_pairs(jumping, near & landed)
     pairs = (linked + stars + stars.T).tocsr()
     jumped = jumps.chance[entry_rows(pairs)] * jumps.landing[pairs.indices]
     moves = links + with_entries(pairs, jumped)

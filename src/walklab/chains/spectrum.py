@@ -5,7 +5,7 @@ eigenvalues are those of its communicating classes, each far better conditioned 
 closed class of period d has the d-th roots of unity exactly.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,15 @@ from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
 from walklab.chains.memory import remembered
 from walklab.chains.reversibility import balancing_law
-from walklab.chains.spectrum_parts import EXACT, Part, Wanted, part, roots_of_unity
+from walklab.chains.spectrum_parts import (
+    EXACT,
+    REAL_ENDS,
+    Measure,
+    Part,
+    Wanted,
+    part,
+    roots_of_unity,
+)
 from walklab.chains.structure import structure
 from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import OutOfReach, whole_number
@@ -36,8 +44,9 @@ class Spectrum(Record):
     few. Unless they are known to be real they fall by modulus, `lambda2` is complex, and `gap`
     and `lambda_min` are None.
 
-    `error` allows for the error of `lambda2`, `lambda_min` and `slem`. `gap_error` does so for
-    `gap`, which can be known far below rounding. `reason` says what could not be told, if anything.
+    `error` allows for the error of `lambda2`, `lambda_min` and `slem`. `slem_error` and
+    `gap_error` are for those alone; a gap can be known far below rounding. `reason` says what could
+    not be told, if anything.
     """
 
     lambda2: float | complex | None
@@ -47,6 +56,7 @@ class Spectrum(Record):
     absolute_gap: float
     residual: float
     error: float
+    slem_error: float
     gap_error: float | None
     eigenvalues: np.ndarray
     complete: bool
@@ -73,7 +83,7 @@ def spectrum(chain: Chain, top: int = 2) -> Spectrum:
 @remembered
 def _spectrum(chain: Chain, top: int) -> Spectrum:
     if chain.n == 1:
-        return Spectrum(None, 1.0, 0.0, None, 1.0, 0.0, 0.0, None, np.ones(1), True, EXACT, "")
+        return Spectrum(None, 1.0, 0.0, None, 1.0, 0.0, 0.0, 0.0, None, np.ones(1), True, EXACT, "")
     core, factor = chain.undamped()
     periods = _closed_periods(core)
     # Of several closed classes, all but one leave an eigenvalue 1.
@@ -85,14 +95,13 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
     real, complete = all(p.real for p in parts), all(p.complete for p in parts)
     values = factor * _in_order(np.concatenate([p.values for p in parts]), real)
     slem = factor if len(roots) else min(factor, float(np.abs(values).max()))
-    error, doubt = _error([p for p in parts if len(p.values)], real)
-    error = factor * error + (8 * EPSILON if factor < 1 else 0)
+    rim = _error(parts, np.abs)
+    highest, lowest = (_error(parts, end) for end in REAL_ENDS) if real else (rim, rim)
+    (error, doubt), slem_error = max(rim, highest, lowest), rim[0]
     methods = [p.method for p in parts if p.method != EXACT] or [EXACT]
 
-    gap, gap_error, absolute_gap = 1 - float(values[0].real), error, 1 - slem
-    if len(periods) > 1:
-        gap_error = EPSILON * gap
-    elif gap < TINY_GAP and _is_reversible(chain) and (refined := tiny_gap(chain)):
+    gap, gap_error, absolute_gap = 1 - float(values[0].real), highest[0], 1 - slem
+    if gap < TINY_GAP and _is_reversible(chain) and (refined := tiny_gap(chain)):
         gap, gap_error, values[0] = refined.value, refined.error, 1 - refined.value
         absolute_gap = min(gap, 1 + float(values[-1]))
         slem = 1 - absolute_gap
@@ -102,7 +111,7 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
     if error > DOUBTFUL:
         reason = doubt
     elif (len(periods) == 1 and real and gap <= gap_error) or (
-        not len(roots) and absolute_gap <= (gap_error if absolute_gap == gap else error)
+        not len(roots) and absolute_gap <= (gap_error if absolute_gap == gap else slem_error)
     ):
         reason = f"the gap is positive but below the rounding error, {error:.0e}"
     return Spectrum(
@@ -112,7 +121,8 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
         gap=gap if real else None,
         absolute_gap=absolute_gap,
         residual=factor * max(p.residual for p in parts),
-        error=float(error),
+        error=error,
+        slem_error=slem_error,
         gap_error=float(gap_error) if real else None,
         eigenvalues=np.append(1, values if complete else values[: top - 1]),
         complete=complete,
@@ -183,17 +193,15 @@ def _in_order(values: np.ndarray, real: bool) -> np.ndarray:
     return values[np.lexsort([-values.imag, -values.real, -np.abs(values).round(14)])]
 
 
-def _error(parts: list[Part], real: bool) -> tuple[float, str]:
-    """The error of the extremes, and its cause. A part counts only if it could hold one."""
-    worst = 0.0, ""
-    errors = np.array([p.error for p in parts])
-    measures: list[Callable[..., np.ndarray]] = [np.real, lambda z: -z.real] if real else [np.abs]
-    for measure in measures:
-        peaks = np.array([measure(p.values).max() for p in parts])
-        surely = (peaks - errors).max()
-        if surely > 1 - 2 * EPSILON:  # No eigenvalue lies beyond the unit circle.
-            continue
-        doubts = np.maximum(peaks + errors - peaks.max(), 0)
-        doubts[np.argmax(peaks)] = errors[np.argmax(peaks)]
-        worst = max(worst, (float(doubts.max()), parts[np.argmax(doubts)].doubt))
-    return worst[0] + 16 * EPSILON, worst[1]
+def _error(parts: list[Part], measure: Measure) -> tuple[float, str]:
+    """The error of the largest eigenvalue by `measure`, and its cause.
+
+    A part counts only as far as it could hold that eigenvalue.
+    """
+    parts = [p for p in parts if len(p.values)]
+    errors = np.array([p.error if measure is np.abs else max(p.error, p.end_error) for p in parts])
+    peaks = np.array([measure(p.values).max() for p in parts])
+    if (peaks - errors).max() > 1 - 2 * EPSILON:  # Nothing lies beyond the unit circle.
+        return 16 * EPSILON, ""
+    doubts = peaks - peaks.max() + errors
+    return float(doubts.max()) + 16 * EPSILON, parts[np.argmax(doubts)].doubt

@@ -5,6 +5,7 @@ far from normal that rounding moves its eigenvalues by tenths. A small one is th
 again under a perturbation far above rounding, and a large one from the left as well as the right.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,9 @@ from walklab.chains.stationary import stationary
 from walklab.jit import in_parallel
 from walklab.progress import announce
 
+Measure = Callable[[np.ndarray], np.ndarray]
+
+REAL_ENDS: tuple[Measure, ...] = (np.real, lambda values: -values.real)
 NUDGE = 256 * EPSILON
 SAFETY = 10
 TRUSTED = 1e-3  # beyond this, an estimate from a small perturbation means nothing
@@ -35,8 +39,8 @@ UNCONVERGED = "the eigenvalues are too crowded to separate within the budget"
 class Part:
     """A class's eigenvalues, without the roots of unity that its period accounts for.
 
-    `error` holds for the largest modulus, and if they are `real` for both ends. `doubt` is the
-    cause to give if that error is large.
+    `error` holds for the largest modulus. If the values are `real`, it holds for both ends too,
+    unless `end_error` is larger. `doubt` is the cause to give if either is large.
     """
 
     values: np.ndarray
@@ -46,6 +50,7 @@ class Part:
     real: bool = True
     complete: bool = True
     doubt: str = ""
+    end_error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -113,15 +118,17 @@ def _dense(block: Chain, period: int) -> Part:
     moved = np.array([np.abs(nudged - value).min() for value in values])
     # Rounding splits a repeated real eigenvalue into complex ones, which the nudge moves further.
     real = bool((np.abs(values.imag) <= np.minimum(2 * moved, TRUSTED) + rounding).all())
-    leading = int(np.argmax(np.abs(values)))
-    shifts = [moved[leading], np.abs(nudged).max() - np.abs(values[leading])]
-    if real:
-        shifts += [end(nudged.real) - end(values.real) for end in (np.max, np.min)]
-        shifts += [moved[end(values.real)] for end in (np.argmax, np.argmin)]
-    shift = float(np.abs(shifts).max())
-    error = SAFETY * shift + rounding if shift < TRUSTED else np.inf
-    residual = _residual(matrix, values[leading])
-    return Part(values.real if real else values, error, residual, "QR", real, True, ILL_CONDITIONED)
+
+    def allowance(measure: Measure) -> float:
+        """For the eigenvalue that is largest by `measure`."""
+        heights = measure(values)
+        shift = max(moved[np.argmax(heights)], abs(measure(nudged).max() - heights.max()))
+        return float(SAFETY * shift + rounding) if shift < TRUSTED else np.inf
+
+    end_error = max(map(allowance, REAL_ENDS)) if real else 0.0
+    residual = _residual(matrix, values[np.argmax(np.abs(values))])
+    shown = values.real if real else values
+    return Part(shown, allowance(np.abs), residual, "QR", real, True, ILL_CONDITIONED, end_error)
 
 
 def _residual(matrix: np.ndarray, value: complex) -> float:

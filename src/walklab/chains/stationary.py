@@ -104,7 +104,7 @@ def stationary(chain: Chain) -> Stationary:
             error = 2 * chain.n * (balance.imbalance + EPSILON) - 8 * EPSILON * balance.log_pi.min()
             proof = "detailed balance holds on every arc, to rounding"
             law = _from_logs(chain, balance.log_pi, error, "ratios along a spanning tree", proof)
-            if error <= ACCURACY:
+            if error <= max(ACCURACY, 64 * chain.n * EPSILON):
                 return law
             with suppress(OutOfReach):
                 return min(law, solve_stationary(chain), key=lambda other: other.error)

@@ -115,7 +115,7 @@ def _rows_are_even(
     return True
 
 
-@kernel
+@kernel(fastmath={"reassoc"})
 def _multiply(
     first: int,
     stop: int,

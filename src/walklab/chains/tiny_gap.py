@@ -24,9 +24,11 @@ STEPS = 200
 
 @dataclass(frozen=True)
 class Gap:
+    """`function` is the right eigenvector, up to a constant added and a factor."""
+
     value: float
     error: float
-    vector: np.ndarray
+    function: np.ndarray
 
 
 @remembered
@@ -64,4 +66,7 @@ def tiny_gap(chain: Chain) -> Gap | None:
     if not 0 <= doubt < 0.1:
         return None
     gap = float(1 / (ritz.value * longest))
-    return Gap(gap, 2 * doubt * gap, ritz_vector(green, chain.n, form.locked, ritz))
+    # A last solve brings out the values on the light states of a barrier, which were noise.
+    function, vector = np.zeros(chain.n), ritz_vector(green, chain.n, form.locked, ritz)
+    function[inside] = visits.solve(unscale * vector[inside])
+    return Gap(gap, 2 * doubt * gap, function)
