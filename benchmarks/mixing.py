@@ -73,6 +73,35 @@ def step_starts(step: sp.csr_array, pi: np.ndarray, starts: int, width: int, t: 
         return max(pool.map(block, range(0, starts, width)))
 
 
+def square_and_bisect(adjacency: sp.csr_array) -> np.ndarray:
+    """Each start's own time."""
+    degrees = adjacency.sum(axis=1)
+    powers, pi = [adjacency.toarray() / degrees[:, None]], degrees / degrees.sum()
+    while np.abs(powers[-1] - pi).sum(axis=1).max() > 0.5:
+        powers.append(powers[-1] @ powers[-1])
+    rows, times = np.eye(len(pi)), np.ones(len(pi), dtype=int)
+    for j in reversed(range(len(powers) - 1)):
+        later = rows @ powers[j]
+        unmixed = np.abs(later - pi).sum(axis=1) > 0.5
+        rows[unmixed], times = later[unmixed], times + unmixed * 2**j
+    return times
+
+
+def step_and_measure(adjacency: sp.csr_array) -> np.ndarray:
+    """Each start's own time."""
+    degrees = adjacency.sum(axis=1)
+    step, pi = (adjacency / degrees).tocsr(), degrees[:, None] / degrees.sum()
+
+    def block(first: int) -> np.ndarray:
+        laws, times = np.eye(len(pi), min(32, len(pi) - first), -first), 0
+        while (unmixed := np.abs(laws - pi).sum(axis=0) > 0.5).any():
+            laws, times = step @ laws, times + unmixed
+        return times
+
+    with ThreadPoolExecutor(CORES) as pool:
+        return np.concatenate(list(pool.map(block, range(0, len(pi), 32))))
+
+
 def brute_force(adjacency: sp.csr_array, t: int) -> tuple[str, Timing]:
     chain = walk(adjacency)
     n, step, pi = chain.n, chain.links.T.tocsr(), wl.stationary(chain).pi
@@ -82,11 +111,13 @@ def brute_force(adjacency: sp.csr_array, t: int) -> tuple[str, Timing]:
         rates[width] = sample.seconds / (CORES * width * few)
     width = min(rates, key=rates.get)
     options = {"SciPy stepping, extrapolated": rates[width] * n * t}
-    if rates[width] * n * t < 3:
-        whole = time_call(lambda: step_starts(step, pi, n, width, t), repeats=2)
-        assert whole.value <= 0.25
-        options = {"SciPy stepping": whole.seconds}
-    if n <= 12_000:
+    if rates[width] * n * t < 1.5:
+        runs = [time_call(lambda w=w: step_starts(step, pi, n, w, t), repeats=2) for w in rates]
+        assert runs[0].value <= 0.25
+        options = {"SciPy stepping": min(run.seconds for run in runs)}
+    if n <= 1000:
+        options["dense squaring"] = time_call(lambda: square_and_bisect(adjacency)).seconds
+    elif n <= 12_000:
         matrix, slab = np.full((n, n), 1 / n), min(n, 1024)
         product = time_call(lambda: matrix[:slab] @ matrix, repeats=2).seconds * n / slab
         options["dense squaring, extrapolated"] = product * math.ceil(math.log2(t))
@@ -166,8 +197,12 @@ def feature_rows() -> Iterator[Row]:
         adjacency = families.preferential_attachment(n, 3).adjacency
         ours = time_call(lambda a=adjacency: start_times(walk(a)), 2)
         work = f"Each start's own time, preferential attachment, {n:,} nodes"
-        peer = brute_force(adjacency, int(ours.value.times.max()))
-        yield Row(work, "function", ours, *peer, note="the peer finds only the largest")
+        peers = {"SciPy stepping": time_call(lambda a=adjacency: step_and_measure(a), 1)}
+        if n <= 1000:
+            peers["dense squaring"] = time_call(lambda a=adjacency: square_and_bisect(a))
+        peer = min(peers, key=lambda name: peers[name].seconds)
+        assert np.array_equal(ours.value.times, peers[peer].value)
+        yield Row(work, "function", ours, peer, peers[peer])
 
 
 def command_rows(folder: Path) -> Iterator[Row]:
@@ -192,7 +227,7 @@ def command_rows(folder: Path) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    wl.mixing_time(walk(families.random_regular(500, 4).adjacency))
+    wl.mixing_time(walk(families.random_regular(1500, 4).adjacency))  # Loads the kernels.
     yield from public_rows()
     yield from generated_rows()
     yield from feature_rows()

@@ -15,6 +15,7 @@ from walklab.chains.budget import Budget
 from walklab.chains.crossing import Crossing
 from walklab.chains.evolution import Evolution
 from walklab.chains.findings import Findings
+from walklab.chains.screening import Screen
 from walklab.chains.sieve import Sieve
 from walklab.chains.sketch import Sketch, log_magnitudes, safety_factor
 from walklab.graphs import families
@@ -173,3 +174,22 @@ def test_the_allowance_covers_the_rounding_in_a_sketch(graph, t):
     sketch = start.after(t)
     assert (abs(sketch.values(np.arange(n)) - (exact - pi @ exact) / 2) < sketch.allowance).all()
     assert np.median(sketch.allowance) < 1e-9
+
+
+@settings(max_examples=15)
+@given(st.sampled_from(KINDS[:3]), seeds, st.sampled_from([0.45, 0.25, 0.05]))
+def test_single_precision_is_right_or_says_that_it_cannot_tell(kind, seed, eps):
+    chain = clustered_chain(kind, seed, n=100)
+    screen = Screen(Evolution(chain, Budget(math.inf)), wl.stationary(chain).pi, eps)
+    times = screen.times(np.arange(100), 1, 300)
+    for t in np.unique(times[times > 0]):
+        assert (distances_at(chain.dense(), t)[times == t] <= eps).all()
+        assert t == 1 or (distances_at(chain.dense(), t - 1)[times == t] > eps).all()
+
+
+@pytest.mark.parametrize(("nudge", "expected"), [(-1e-9, -1), (1e-9, -1), (1e-3, 6), (-1e-3, 7)])
+def test_single_precision_leaves_near_ties_alone(nudge, expected):
+    chain = wl.random_walk(families.random_regular(100, 4))
+    level = distances_at(chain.dense(), 6)[17] + nudge
+    screen = Screen(Evolution(chain, Budget(math.inf)), wl.stationary(chain).pi, level)
+    assert screen.times(np.array([17]), 1, 50).tolist() == [expected]

@@ -7,6 +7,7 @@ their digits.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from walklab.chains.evolution import Evolution
 from walklab.chains.memory import require_chain
 from walklab.chains.mixing import mixing_time
 from walklab.chains.sieve import BATCH
-from walklab.chains.squaring import Powers, squaring_price
+from walklab.chains.squaring import SMALL, Powers, squaring_price
 from walklab.chains.stationary import stationary
 from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.records import Record
@@ -31,7 +32,11 @@ FLOOR = 1e-13
 MOST_TIMES = 400
 MOST_STEPS_LISTED = 2_000_000
 EVERY_START_BUDGET = 4e10
+CACHED_STATES = 50_000  # up to here a block of vectors moves about as fast as one
 WORST = "the worst start at each time"
+
+Curve = tuple[list[int], np.ndarray]
+Leap = Callable[[np.ndarray, int], np.ndarray]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,12 +73,14 @@ def distance_curve(
     T, law = whole_number("T", T), stationary(chain)
     pi = law.pi
     floor = max(FLOOR, law.error if law.error < 1e-6 else 100 * law.residual)
+    times = partial(_times, T, every_step)
     with one_blas_thread():
         if start is None:
-            return _worst_curve(chain, pi, lambda: _times(T, every_step), floor)
-        times, distances = _follow_law(chain, _law(chain, start), pi, _times(T, every_step), floor)
-    name = "the given law" if np.ndim(start) else f"state {start}"
-    return DistanceCurve(np.array(times), distances, floor, name)
+            (seen, distances), name = _worst_curve(chain, pi, times, T, floor)
+        else:
+            seen, distances = _follow_law(chain, _law(chain, start), pi, times(), T, floor)
+            name = "the given law" if np.ndim(start) else f"state {start}"
+    return DistanceCurve(np.array(seen), distances, floor, name, worst_case=name == WORST)
 
 
 def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
@@ -84,9 +91,6 @@ def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
     """
     with one_blas_thread():
         return _lone_leaps(require_chain(chain), plain=True)(_law(chain, law), whole_number("t", t))
-
-
-Leap = Callable[[np.ndarray, int], np.ndarray]
 
 
 def _lone_leaps(chain: Chain, plain: bool = False) -> Leap:
@@ -107,13 +111,41 @@ def _lone_leaps(chain: Chain, plain: bool = False) -> Leap:
 
 
 def _follow_law(
-    chain: Chain, law: np.ndarray, pi: np.ndarray, times: Iterable[int], floor: float
-) -> tuple[list[int], np.ndarray]:
+    chain: Chain, law: np.ndarray, pi: np.ndarray, times: Iterable[int], T: int, floor: float
+) -> Curve:
+    evolution = Evolution(chain, Budget(math.inf))
+    stepping_wins = chain.n > DENSE_LIMIT or 4 * evolution.price(T, 1) < squaring_price(chain.n, T)
+    if evolution.compiled and SMALL < chain.n <= CACHED_STATES and stepping_wins:
+        return _fan_out(evolution, law - pi, pi, times, floor)
+
     def distance(deviation: np.ndarray) -> float:
-        deviation -= deviation.sum() * pi  # Rounding adds mass, which alone would never decay.
-        return np.abs(deviation).sum() / 2
+        return np.abs(_recentred(deviation, pi)).sum() / 2
 
     return _follow(law - pi, _lone_leaps(chain), distance, times, floor)
+
+
+def _fan_out(
+    evolution: Evolution, deviation: np.ndarray, pi: np.ndarray, times: Iterable[int], floor: float
+) -> Curve:
+    """Copies of one vector leap side by side, each to a different time, for the price of one."""
+    seen, distances, later = [0], [np.abs(deviation).sum() / 2], islice(times, 1, None)
+    while distances[-1] >= floor and (targets := list(islice(later, evolution.width))):
+        leaps = np.resize(np.array(targets) - seen[-1], evolution.width)
+        block = evolution.forward(
+            np.repeat(deviation, len(leaps)).reshape(1, -1, len(leaps)), leaps
+        )
+        deviation = _recentred(block[0, :, len(targets) - 1].copy(), pi)
+        for time, distance in zip(targets, evolution.distances(block), strict=False):
+            if distances[-1] >= floor:
+                seen.append(time)
+                distances.append(distance)
+    return seen, np.array(distances)
+
+
+def _recentred(deviations: np.ndarray, pi: np.ndarray) -> np.ndarray:
+    """Takes away, in place, the mass that rounding added to each row. It would never decay."""
+    deviations -= np.multiply.outer(deviations.sum(axis=-1), pi)
+    return deviations
 
 
 def _follow(
@@ -122,7 +154,7 @@ def _follow(
     distance: Callable[[np.ndarray], float],
     times: Iterable[int],
     floor: float,
-) -> tuple[list[int], np.ndarray]:
+) -> Curve:
     seen, distances = [0], [distance(state)]
     for time in islice(times, 1, None):
         if distances[-1] < floor:
@@ -134,48 +166,48 @@ def _follow(
 
 
 def _worst_curve(
-    chain: Chain, pi: np.ndarray, times: Callable[[], Iterable[int]], floor: float
-) -> DistanceCurve:
-    n, start = chain.n, 0
-    few_states = chain.held and squaring_price(n, 1) * MOST_TIMES < EVERY_START_BUDGET / 8
-    if chain.transitive or not few_states:
-        if not chain.transitive:
-            slowest = mixing_time(chain).worst_start
-            start = int(np.argmin(pi)) if slowest is None else chain.position(slowest)
-        seen, distances = _follow_law(chain, _point_mass(n, start), pi, times(), floor)
-        evolution = Evolution(chain, Budget(math.inf))
-        stepping = sum(evolution.price(int(leap), n) for leap in np.diff(seen))
-        squaring = squaring_price(n, 1) * len(seen) if chain.held else math.inf
-        if chain.transitive:
-            return DistanceCurve(np.array(seen), distances, floor, WORST, True)
-        if min(stepping, squaring) > EVERY_START_BUDGET:
-            name = f"state {chain.label(start)}, the slowest found: a lower bound on the worst"
-            return DistanceCurve(np.array(seen), distances, floor, name)
-        if stepping < squaring:
-            curves = [
-                _follow_starts(evolution, starts, pi, times(), floor)
-                for starts in np.array_split(np.arange(n), math.ceil(n / (8 * BATCH)))
-            ]
-            seen, distances = max(curves, key=lambda curve: len(curve[0]))
-            for _, other in curves:
-                distances[: len(other)] = np.maximum(distances[: len(other)], other)
-            return DistanceCurve(np.array(seen), distances, floor, WORST, True)
+    chain: Chain, pi: np.ndarray, times: Callable[[], Iterable[int]], T: int, floor: float
+) -> tuple[Curve, str]:
+    """The curve, and the start that it is from."""
+    n = chain.n
+    if chain.transitive:
+        return _follow_law(chain, _point_mass(n, 0), pi, times(), T, floor), WORST
+    if chain.held and n <= SMALL:
+        return _follow_rows(chain, pi, times(), floor), WORST
+    slowest = mixing_time(chain).worst_start
+    start = int(np.argmin(pi)) if slowest is None else chain.position(slowest)
+    seen, distances = _follow_law(chain, _point_mass(n, start), pi, times(), T, floor)
+    evolution = Evolution(chain, Budget(math.inf))
+    stepping = sum(evolution.price(int(leap), n) for leap in np.diff(seen))
+    squaring = squaring_price(n, 1) * len(seen) if chain.held else math.inf
+    if min(stepping, squaring) > EVERY_START_BUDGET:
+        name = f"state {chain.label(start)}, the slowest found: a lower bound on the worst"
+        return (seen, distances), name
+    if squaring < stepping:
+        return _follow_rows(chain, pi, times(), floor), WORST
+    batches = np.array_split(np.arange(n), math.ceil(n / (8 * BATCH)))
+    curves = [_follow_starts(evolution, starts, pi, times(), floor) for starts in batches]
+    seen, distances = max(curves, key=lambda curve: len(curve[0]))
+    for _, other in curves:
+        distances[: len(other)] = np.maximum(distances[: len(other)], other)
+    return (seen, distances), WORST
 
+
+def _follow_rows(chain: Chain, pi: np.ndarray, times: Iterable[int], floor: float) -> Curve:
     def distance(rows: np.ndarray) -> float:
-        rows -= np.outer(rows.sum(axis=1), pi)
-        return np.abs(rows).sum(axis=1).max() / 2
+        return np.abs(_recentred(rows, pi)).sum(axis=1).max() / 2
 
-    leap = Powers(chain, Budget(math.inf)).leap
-    seen, distances = _follow(np.eye(n) - pi, leap, distance, times(), floor)
-    return DistanceCurve(np.array(seen), distances, floor, WORST, True)
+    return _follow(
+        np.eye(chain.n) - pi, Powers(chain, Budget(math.inf)).leap, distance, times, floor
+    )
 
 
 def _follow_starts(
     evolution: Evolution, starts: np.ndarray, pi: np.ndarray, times: Iterable[int], floor: float
-) -> tuple[list[int], np.ndarray]:
+) -> Curve:
     def distance(blocks: np.ndarray) -> float:
         if evolution.distances(blocks).max() < 1e-6:
-            blocks -= pi[:, None] * blocks.sum(axis=1, keepdims=True)
+            _recentred(blocks.swapaxes(1, 2), pi)
         return evolution.distances(blocks).max()
 
     return _follow(evolution.deviations(starts, pi), evolution.forward, distance, times, floor)

@@ -1,7 +1,8 @@
-"""Sparse products on sixteen vectors at once, held side by side in the processor's registers.
+"""Sparse products on many vectors at once, held side by side in the processor's registers.
 
 numba does not turn a short fixed loop into vector instructions, so `Lanes` hands LLVM a row of
-sixteen doubles as one value. LLVM splits it to fit whichever processor it compiles for.
+128 bytes (16 doubles or 32 singles) as one value. LLVM splits it to fit whichever processor it
+compiles for.
 """
 
 from typing import Any
@@ -14,73 +15,99 @@ from numba.extending import models, register_model
 
 from walklab.jit import kernel
 
-WIDTH = 16
+ROW_BYTES = 128
+WIDTH = ROW_BYTES // 8
 # Adding this and taking it away again turns denormal numbers, which are slow, into 0.
 FLUSH = 1e-280
 
 intrinsic: Any = extending.intrinsic  # Its stubs mistake the first argument for the caller's.
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 class Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, number: types.Float) -> None:
+        super().__init__(f"Lanes({number})")
+        self.number = number
+
+    @property
+    def vector(self) -> ir.VectorType:
+        bits = self.number.bitwidth
+        return ir.VectorType(
+            ir.DoubleType() if bits == 64 else ir.FloatType(), 8 * ROW_BYTES // bits
+        )
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, _VECTOR)
+        super().__init__(manager, lanes, lanes.vector)
 
 
 def _row_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     block = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(block.data, _VECTOR.as_pointer()), [row])
+    rows = builder.bitcast(block.data, Lanes(signature.args[0].dtype).vector.as_pointer())
+    return builder.gep(rows, [row])
 
 
-def _call(builder: Any, name: str, operands: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(operands))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
-    return builder.call(function, operands)
+def _llvm(name: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        lanes = signature.return_type
+        kind = ir.FunctionType(lanes.vector, [lanes.vector] * len(operands))
+        full_name = f"llvm.{name}.v{lanes.vector.count}f{lanes.number.bitwidth}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, full_name), operands
+        )
+
+    return emit
 
 
 @intrinsic
-def _load(typing: Any, block: Any, row: Any) -> Any:
+def load(typing: Any, block: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_address(context, builder, signature, arguments), align=8)
+        return builder.load(_row_address(context, builder, signature, arguments), align=4)
 
-    return Lanes()(block, row), emit
+    return Lanes(block.dtype)(block, row), emit
 
 
 @intrinsic
-def _store(typing: Any, block: Any, row: Any, value: Any) -> Any:
+def store(typing: Any, block: Any, row: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _row_address(context, builder, signature, arguments), align=4)
 
     return types.void(block, row, value), emit
 
 
 @intrinsic
-def _all(typing: Any, number: Any) -> Any:
+def splat(typing: Any, number: Any) -> Any:
     """`number` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+        vector, index = signature.return_type.vector, ir.IntType(32)
+        first = builder.insert_element(vector(ir.Undefined), arguments[0], index(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(index, vector.count)(None))
 
-    return Lanes()(types.float64), emit
+    return Lanes(number)(number), emit
 
 
 @intrinsic
-def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
-    return Lanes()(a, b, c), lambda _, builder, __, operands: _call(builder, "fmuladd", operands)
+    return a(a, b, c), _llvm("fmuladd")
 
 
 @intrinsic
-def _abs(typing: Any, a: Any) -> Any:
-    return Lanes()(a), lambda _, builder, __, operands: _call(builder, "fabs", operands)
+def magnitude(typing: Any, a: Any) -> Any:
+    return a(a), _llvm("fabs")
+
+
+@kernel
+def gather(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, block: np.ndarray, i: int, total: Any
+) -> Any:
+    """`total` plus row i of the CSR matrix times `block`."""
+    for k in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+        total = fma(splat(data[k]), load(block, indices[k]), total)
+    return total
 
 
 @kernel
@@ -106,22 +133,21 @@ def run_recurrence(
         mixes, jumps = False, len(spread) > 0
         for lane in range(WIDTH):
             mixes |= mix[step, lane] != 0
-        pooled = _all(0.0)
+        pooled = splat(0.0)
         for i in range(len(collect) if ahead != 0 else 0):
-            pooled = _fma(_all(collect[i]), _load(newer, i), pooled)
+            pooled = fma(splat(collect[i]), load(newer, i), pooled)
         for i in range(len(source)):
-            total = _all(0.0)
+            total = splat(0.0)
             if ahead != 0:
-                for k in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-                    total = _fma(_all(data[k]), _load(newer, indices[k]), total)
+                total = gather(indptr, indices, data, newer, i, total)
                 if jumps:
-                    total = _fma(_all(spread[i]), pooled, total)
-                total = _fma(_all(1.0), _fma(_all(ahead), total, _all(FLUSH)), _all(-FLUSH))
+                    total = fma(splat(spread[i]), pooled, total)
+                total = fma(splat(1.0), fma(splat(ahead), total, splat(FLUSH)), splat(-FLUSH))
             if behind != 0:
-                total = _fma(_all(behind), _load(older, i), total)
+                total = fma(splat(behind), load(older, i), total)
             if mixes:
-                total = _fma(_load(mix, step), _load(source, i), total)
-            _store(older, i, total)
+                total = fma(load(mix, step), load(source, i), total)
+            store(older, i, total)
         newer, older = older, newer
 
 
@@ -129,15 +155,15 @@ def run_recurrence(
 def half_norms(blocks: np.ndarray, halves: np.ndarray) -> None:
     """Half the 1-norm of each column of each block."""
     for b in range(len(blocks)):
-        block, total = blocks[b], _all(0.0)
+        block, total = blocks[b], splat(0.0)
         for i in range(len(block)):
-            total = _fma(_all(0.5), _abs(_load(block, i)), total)
-        _store(halves, b, total)
+            total = fma(splat(0.5), magnitude(load(block, i)), total)
+        store(halves, b, total)
 
 
-def empty_blocks(count: int, n: int, width: int) -> np.ndarray:
+def empty_blocks(count: int, n: int, width: int, dtype: type = np.float64) -> np.ndarray:
     """An unset count × n × width array whose rows do not straddle cache lines."""
-    size, line = count * n * width, 64
-    room = np.empty(size + line // 8)
-    skip = -room.ctypes.data % line // 8
-    return room[skip : skip + size].reshape(count, n, width)
+    size, line = count * n * width * np.dtype(dtype).itemsize, 64
+    room = np.empty(size + line, np.uint8)
+    skip = -room.ctypes.data % line
+    return room[skip : skip + size].view(dtype).reshape(count, n, width)

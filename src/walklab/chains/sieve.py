@@ -20,6 +20,7 @@ from walklab.chains.crossing import Crossing
 from walklab.chains.evolution import SCRATCH_NUMBERS, Evolution
 from walklab.chains.findings import Findings
 from walklab.chains.landmarks import choose_landmarks, combination_price, combined_distances, fit
+from walklab.chains.screening import Screen, screening_pays
 from walklab.chains.sketch import ENTRY_PRICE, Sketch, log_magnitudes, safety_factor
 
 FAILURE = 1e-9  # the chance that any start is cleared wrongly, over all starts and sketches
@@ -107,14 +108,20 @@ class Sieve:
 
     def evolve_suspects(self) -> None:
         """Evolve every suspect exactly."""
-        evolution, total = self.evolution, len(self.suspects)
+        evolution, total, screen = self.evolution, len(self.suspects), None
+        if self.time and total > 8 * BATCH and screening_pays(evolution, self.time, self.level):
+            screen = Screen(evolution, self.pi, self.level)
         while len(self.suspects) and not self.found.settled:
             evolution.task = f"Checking starts: {total - len(self.suspects):,} of {total:,}"
-            batch = min(SCRATCH_NUMBERS // evolution.n, 8 * BATCH) // BATCH * BATCH
-            if self.time == 0 or not batch:
-                batch = BATCH if evolution.compiled and self.time else evolution.width
-            self._evolve(self.suspects[:batch])
-            self.suspects = self.suspects[batch:]
+            time = self.time
+            batch = self.suspects[: screen.batch(self.time) if screen else self._batch()]
+            doubtful = batch[screen.times(batch, self.time, self.time) < 0] if screen else batch
+            if len(evolved := doubtful[: self._batch()]):
+                self._evolve(evolved)
+            # The time may have risen, and then the screen can clear the others after all.
+            self.suspects = np.append(doubtful[len(evolved) :], self.suspects[len(batch) :])
+            if screen and len(doubtful) > len(batch) / 2 and time == self.time:
+                screen = None
         sketched = self.rounds > 0
         method = (
             "sketch" if sketched else "symmetry" if evolution.chain.transitive else "exhaustive"
@@ -252,6 +259,13 @@ class Sieve:
         rival = prices[widest] if widest else each * left
         stake = rival / 2 if paid_off else min(rival / 4, EXPLORING * each * left - budget.spent)
         return width if self._landmarks_to_add() and prices.get(width, math.inf) < stake else widest
+
+    def _batch(self) -> int:
+        """How many starts to evolve together. The first few go alone, to find the time cheaply."""
+        evolution = self.evolution
+        if not (evolution.compiled and self.time):
+            return evolution.width
+        return BATCH * min(max(SCRATCH_NUMBERS // evolution.n // BATCH, 1), 8)
 
     def _each(self) -> float:
         """The price of evolving one suspect."""

@@ -13,6 +13,7 @@ from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.crossing import crossing_times
 from walklab.chains.evolution import Evolution
 from walklab.chains.mixing import LEAST_EPS, checked_budget, tie
+from walklab.chains.screening import Screen, screening_pays
 from walklab.chains.sieve import BATCH
 from walklab.chains.squaring import Powers, own_times, squaring_price, suits_squaring
 from walklab.chains.stationary import stationary
@@ -102,18 +103,30 @@ def _by_stepping(
     squaring = 2 * squaring_price(chain.n, 2**12) if fits else math.inf
     allowed = Budget(squaring if 2 * squaring < work.limit else work.limit)
     evolution, times = Evolution(chain, allowed), np.empty(len(states))
-    batch = BATCH if evolution.compiled else 1
-    batches = math.ceil(len(states) / batch)
-    forecast, guess = math.inf, 0
+    level, screen = eps + tie(chain.n, squared=False), None
+    batch, done, forecast, guess = BATCH if evolution.compiled else 1, 0, math.inf, 0
     try:
-        for done in range(batches):
-            evolution.task = f"Timing each start: {done * batch:,} of {len(states):,}"
-            part = slice(done * batch, (done + 1) * batch)
-            level = eps + tie(chain.n, False)
-            times[part] = crossing_times(evolution, states[part], pi, level, guess)
-            guess = int(np.median(times[part]))
-            forecast = allowed.spent / (done + 1) * batches
-            if forecast > (1 + 1 / (done + 1)) * allowed.limit:
+        while done < len(states):
+            evolution.task = f"Timing each start: {done:,} of {len(states):,}"
+            part = np.arange(
+                done, min(done + (screen.batch(guess) if screen else batch), len(states))
+            )
+            done, doubtful = done + len(part), part
+            if screen:
+                times[part] = screen.times(states[part], 1, 4 * guess)
+                doubtful = part[(times[part] < 0) | (1 - pi[states[part]] <= level)]
+            for first in range(0, len(doubtful), batch):
+                some = doubtful[first : first + batch]
+                times[some] = crossing_times(evolution, states[some], pi, level, guess)
+            guess = max(int(np.median(times[part])), 1)
+            forecast = allowed.spent / done * len(states)
+            if (
+                done == batch
+                and len(states) > 8 * BATCH
+                and screening_pays(evolution, guess, level)
+            ):
+                screen = Screen(evolution, pi, level)
+            elif forecast > (1 + batch / done) * allowed.limit:
                 raise OverBudget
     except OverBudget:
         return None, forecast
