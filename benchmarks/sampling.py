@@ -3,7 +3,7 @@
 Times are the best of up to three calls, after compilation, and include all set-up: from the
 couplings or the matrix to the draws. dwave-samplers runs its Metropolis rule in random order at a
 fixed temperature on a prepared model, one call for each thread. QuantEcon gets the same sparse
-matrix. SciPy builds the CSR matrix directly, and steps it by columns or by rows, whichever is
+matrix. SciPy builds the CSR matrix directly, already transposed, since that product is the
 faster. The hand-written loops draw their random numbers in advance and keep the same trace.
 """
 

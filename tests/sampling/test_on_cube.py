@@ -19,6 +19,7 @@ TARGETS = {
     "max-cut": MaxCut(families.cycle(4), 0.4),
     "qubo": QUBO(RNG.normal(size=(4, 4)), 0.7),
     "hard-core": HardCore(families.path(4), 1.5),
+    "listed": as_target(RNG.normal(size=16), 4),
     "python": as_target(lambda x: -np.inf if x[0] > x[1] else 0.4 * x[2] - x[3], 4),
     "vectorised": as_target(lambda X: X[:, 0] * X[:, 1] - 0.3 * X.sum(axis=1), 4),
     "numba": as_target(numba.njit(lambda x: 0.6 * x[0] * x[3] - x[1]), 4),
@@ -27,8 +28,7 @@ TARGETS = {
 
 def from_table(table, rule="metropolis", lazy=0.0):
     cube = wl.Hypercube(len(table).bit_length() - 1)
-    target = as_target(lambda X: np.asarray(table)[cube.numbers(X)], cube.k, vectorised=True)
-    return wl.metropolis(cube, target, rule, lazy)
+    return wl.metropolis(cube, table, rule, lazy)
 
 
 @pytest.mark.parametrize("lazy", [0, 0.3])
@@ -117,3 +117,15 @@ def test_a_large_cube_is_never_listed():
 def test_labels_are_the_states_in_product_order():
     chain = wl.metropolis(wl.Hypercube(3), wl.IndependentBits(3))
     assert list(chain.labels) == ["".join(map(str, state)) for state in all_states(3)]
+
+
+def test_informed_flips_that_renew_only_nearby_appeals():
+    target = wl.Ising(families.path(8), 0.8, field=np.linspace(-1, 1, 8))
+    chain = wl.metropolis(target.cube, target, "informed")
+    draws = wl.sample(chain, 100_000)
+    assert transitions_fit(paths_of(draws), chain.dense())
+    assert draws.evaluations <= 4 * 4 * 100_000
+
+    target = wl.Ising(families.cycle(51), 0.5, field=0.25)
+    sparse, whole = (wl.metropolis(target.cube, f, "informed") for f in (target, target.__call__))
+    assert np.array_equal(wl.sample(sparse, 60, 2).states, wl.sample(whole, 60, 2).states)

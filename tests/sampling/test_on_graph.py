@@ -63,7 +63,7 @@ def test_structure_follows_the_graph_and_not_the_rounding():
     ],
 )
 def test_table_1_of_boyd_diaconis_and_xiao(edges, algorithm_1, corrected):
-    graph = wl.Graph.from_edges(edges.split())
+    graph = wl.Graph.from_edges(map(tuple, edges.split()))
     for rule, slem in (("metropolis", algorithm_1), ("degree-corrected", corrected)):
         matrix = wl.metropolis(graph, np.zeros(graph.n), rule).dense()
         assert np.sort(np.abs(np.linalg.eigvalsh(matrix)))[-2] == pytest.approx(slem)

@@ -97,6 +97,7 @@ def test_draws_convert_to_pandas():
         ("cube", {"T": 2.5}, "T must"),
         ("cube", {"thin": 11}, "nothing"),
         ("cube", {"chains": 0}, "chains must"),
+        ("cube", {"chains": 1e13}, "Memory holds"),
         ("cube", {"seed": -1}, "seed must"),
         ("cube", {"start": "01"}, "9 bits"),
         ("cube", {"start": ["0" * 9, "0" * 8]}, "0 and 1"),

@@ -71,6 +71,8 @@ def test_sampling_finds_the_published_maximum_cut(data):
         (lambda: wl.CurieWeiss(2, 1)([1, -1]), "spins"),
         (lambda: wl.CurieWeiss(2, 1)([1, 0, 1]), "2 bits"),
         (lambda: wl.metropolis(wl.Hypercube(3), wl.CurieWeiss(2, 1)), "has 2 bits"),
+        (lambda: wl.metropolis(wl.Hypercube(2), [0, 1, 2]), "2\\^2 numbers"),
+        (lambda: wl.metropolis(wl.Hypercube(2), [0, 1, np.nan, 2]), "nan at state 10"),
         (lambda: log_f_table(wl.CurieWeiss(25, 1)), "k = 24"),
     ],
 )

@@ -64,7 +64,7 @@ class Crowd:
         draws, each = draws_kept(steps, thin), self.starts.nbytes
         if self.starts.dtype == object:
             each += sum(map(sys.getsizeof, self.starts))
-        needed, room = each * draws, int(MEMORY_SHARE * psutil.virtual_memory().available)
+        needed, room = each * draws, spare_memory()
         if needed > room:
             least = steps // max(room // each, 1) + 1
             raise OutOfReach(
@@ -108,6 +108,11 @@ class Pace:
             rate = (end - begin) / (time.perf_counter() - clock + 1e-9)
             self._length = max(int(rate * SLICE_SECONDS), 1)
             begin = end
+
+
+def spare_memory() -> int:
+    """The bytes that a run may take."""
+    return int(MEMORY_SHARE * psutil.virtual_memory().available)
 
 
 def draws_kept(steps: int, thin: int) -> int:

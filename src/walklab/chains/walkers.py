@@ -10,25 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from walklab.chains.chain import Chain
+from walklab.chains.prefetch import prefetch
 from walklab.chains.runs import Crowd, Launch, Run, apart
 from walklab.chains.streams import fraction, inner, next_word, outer
 from walklab.errors import InputError, whole_number
+from walklab.jit import in_parallel
 
 ABREAST = 64  # walkers
+ROWS_AT_ONCE = 1 << 15
 
 
 class Slots(NamedTuple):
     """Row i owns the slots `indptr[i]` to `indptr[i + 1]`, which are equally likely.
 
-    Slot j leads to `heads[j]` with probability `keep[j]`, and otherwise to `alias[j]`; the two
-    are empty if no slot needs them. `chance` is empty unless the chain jumps, and then the last
-    row is where jumps land.
+    Slot j leads to `heads[j, 0]`. If rows are uneven, it does so with probability `keep[j, 1]`, and
+    otherwise leads to `heads[j, 1]`. The two arrays are views of the same 16 bytes a slot, so a
+    step waits for one cache line. `chance` is empty unless the chain jumps, and then the last row
+    is where jumps land.
     """
 
     indptr: np.ndarray
     heads: np.ndarray
     keep: np.ndarray
-    alias: np.ndarray
     chance: np.ndarray
 
 
@@ -68,11 +71,17 @@ def matrix_launch(chain: Chain) -> Launch:
         weights = np.append(weights, chain.jumps.landing[landings])
     indptr = indptr.astype(np.int64)
     heads = heads.astype(np.int32, copy=False).view(np.uint32)
-    keep, alias = np.empty(0), heads[:0]
-    if not _rows_are_even(indptr, weights):
-        keep, alias = weights.copy(), heads.copy()
-        _pair_slots(indptr, heads, keep, alias, np.empty(np.diff(indptr).max(), np.int64))
-    return partial(_MatrixRun, Slots(indptr, heads, keep, alias, chance))
+    if _rows_are_even(indptr, weights):
+        return partial(_MatrixRun, Slots(indptr, heads.reshape(-1, 1), np.empty((0, 2)), chance))
+    keep = np.empty((len(heads), 2))
+    slots = Slots(indptr, keep.view(np.uint32), keep, chance)
+
+    def pair(first: int) -> None:
+        part = indptr[first : first + ROWS_AT_ONCE + 1]
+        _pair_slots(slots, part, heads, weights, np.empty(np.diff(part).max(), np.int64))
+
+    in_parallel(pair, range(0, len(indptr) - 1, ROWS_AT_ONCE))
+    return partial(_MatrixRun, slots)
 
 
 class _MatrixRun(Run):
@@ -95,23 +104,25 @@ def _rows_are_even(indptr: np.ndarray, weights: np.ndarray) -> bool:
 
 @outer
 def _pair_slots(
-    indptr: np.ndarray, heads: np.ndarray, keep: np.ndarray, alias: np.ndarray, stack: np.ndarray
+    slots: Slots, indptr: np.ndarray, heads: np.ndarray, weights: np.ndarray, stack: np.ndarray
 ) -> None:
-    """Turn the weights in `keep` into alias tables: each light slot is filled from a heavy one."""
+    """Write the alias tables of some rows: each light slot is filled up from a heavy one."""
+    keep = slots.keep[:, 1]
     for row in range(len(indptr) - 1):
         first, size = indptr[row], indptr[row + 1] - indptr[row]
         total = 0.0
         for slot in range(first, first + size):
-            total += keep[slot]
+            total += weights[slot]
         light, heavy = 0, size  # The two kinds are stacked from opposite ends.
         for slot in range(first, first + size):
-            keep[slot] = keep[slot] / total * size
+            keep[slot] = weights[slot] / total * size
+            slots.heads[slot, 0] = slots.heads[slot, 1] = heads[slot]
             stack[light] = stack[heavy - 1] = slot
             light += keep[slot] < 1
             heavy -= not keep[slot] < 1
         while light > 0 and heavy < size:
             slot, donor = stack[light - 1], stack[heavy]
-            alias[slot] = heads[donor]
+            slots.heads[slot, 1] = heads[donor]
             keep[donor] -= 1 - keep[slot]
             spent = keep[donor] < 1
             stack[light - 1] = donor
@@ -141,21 +152,23 @@ def _walk(
     thin: int,
     trace: np.ndarray,
 ) -> None:
+    flat_heads, width = slots.heads[0], np.uint64(slots.heads.shape[1])
     for first in range(0, len(at), ABREAST):
         count = min(ABREAST, len(at) - first)
         draw = begin // thin
         for step in range(begin + 1, end + 1):
-            # Two short loops keep more reads from memory in flight than one long one.
+            # Each loop asks for the memory that the other will read.
             for i in range(count):
                 walker = np.uint64(first + i)
                 chosen[i], rests[i] = _choose_slot(slots, at[walker], streams, walker)
+                prefetch(flat_heads, chosen[i] * width)
             for i in range(count):
                 walker, slot = np.uint64(first + i), chosen[i]
-                head = slots.heads[slot]
-                if len(slots.keep):
-                    head ^= (head ^ slots.alias[slot]) * (rests[i] >= slots.keep[slot])
+                side = len(slots.keep) > 0 and rests[i] >= slots.keep[slot, 1]
+                head = slots.heads[slot, np.uint64(side)]
                 moves[walker] += head != at[walker]
                 at[walker] = head
+                prefetch(slots.indptr, head)
             if step == (draw + 1) * thin:
                 for i in range(first, first + count):
                     trace[i, draw] = at[i]

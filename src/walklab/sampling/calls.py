@@ -1,15 +1,16 @@
-"""Calling a user's function from a cached kernel, which knows it only by its address.
+"""Calls out of a cached kernel, above all to a user's function, known only by its address.
 
-This is what lets each sampler be written once, for built-in, numba and plain Python targets.
+That is what lets each sampler be written once, for built-in, numba and plain Python targets.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from walklab.chains.lanes import intrinsic
 from walklab.chains.streams import inner
 
 
@@ -42,13 +43,29 @@ def _c_call(_: Any, function: Any, argument: Any) -> Any:
     return types.float64(types.int64, types.int64), generate
 
 
+@intrinsic
+def _memcpy(_: Any, source: Any, destination: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, rows: Any) -> None:
+        old = context.make_array(source)(context, builder, rows[0])
+        new = context.make_array(destination)(context, builder, rows[1])
+        cgutils.raw_memcpy(builder, new.data, old.data, old.nitems, old.itemsize)
+
+    return types.void(source, destination), generate
+
+
+@inner
+def copy_row(source: np.ndarray, destination: np.ndarray) -> None:
+    """C's memcpy, for contiguous rows of one type. A loop is far slower on a few bytes."""
+    _memcpy(source, destination)
+
+
 @inner
 def call_python(function: int, argument: int) -> float:
     """float(function(argument)), given the `id` of each. What it raises leaves the kernel."""
-    return _python_call(function, argument)  # type: ignore[call-arg]
+    return _python_call(function, argument)
 
 
 @inner
 def call_compiled(function: int, pointer: int) -> float:
     """A C function from a pointer to a double, given the two addresses."""
-    return _c_call(function, pointer)  # type: ignore[call-arg]
+    return _c_call(function, pointer)

@@ -1,4 +1,4 @@
-"""The samplers that flip one bit at a time: random-site, tempered and locally informed."""
+"""The samplers that propose a uniformly random bit: at one temperature, or tempered at several."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from walklab.chains.runs import Run, apart
 from walklab.chains.streams import fraction, inner, next_word, outer
+from walklab.sampling.calls import copy_row
 from walklab.sampling.density import Target
 from walklab.sampling.flips import VECTORISED, Model, Replicas, evaluate, flip, gain
-from walklab.sampling.rules import acceptance, accepts, thresholds
+from walklab.sampling.rules import accepts, thresholds
 
 ABREAST = 32  # replicas: enough to overlap their work, few enough to stay in the cache
 
@@ -76,28 +77,8 @@ class FlipRun(Run):
         self._clock += end - begin
 
 
-class InformedRun(Run):
-    """Propose bit i in proportion to its appeal f(y)/(f(x) + f(y)), and correct for the totals.
-
-    This is Zanella's locally balanced proposal with Barker's function. A step looks at all k flips.
-    """
-
-    def __init__(
-        self, target: Target, lazy: float, starts: np.ndarray, streams: np.ndarray
-    ) -> None:
-        self._tracker = target.track(starts)
-        self.moves = apart(np.zeros(len(starts), np.int64))
-        appeals = apart(np.full((len(starts), 2, target.k), np.nan))
-        former = apart(np.zeros(len(starts))), apart(np.zeros(len(starts), np.uint32))
-        abreast = rows_abreast(self._tracker.model, len(starts), 1)
-        self._arguments = lazy, streams, self.moves, appeals, *former, abreast
-
-    def advance(self, begin: int, end: int, thin: int, trace: np.ndarray) -> None:
-        times = begin, end, thin
-        self.evaluations += self._tracker.run(_run_informed, *self._arguments, *times, trace)
-
-
 def rows_abreast(model: Model, rows: int, rungs: int) -> int:
+    """How many replicas step together: whole ladders, and all of them if log f takes batches."""
     return rows if model.kind == VECTORISED else max(ABREAST // rungs, 1) * rungs
 
 
@@ -122,6 +103,7 @@ def _run_flips(
     active, rungs, evaluations = replicas.active, ladder.rungs, np.int64(0)
     for first in range(0, rows, abreast):
         last, draw = min(first + abreast, rows), begin // thin
+        chains = range(first // rungs, last // rungs)
         for step in range(begin + 1, end + 1):
             for row in range(np.uint64(first), np.uint64(last)):
                 words[row] = word = next_word(streams, row)
@@ -147,8 +129,8 @@ def _run_flips(
                 for base in range(first, last, rungs):
                     _swap_rungs(ladder, replicas.log_f, streams, moves, base, (epoch + step) & 1)
             if step == (draw + 1) * thin:
-                for chain in range(first // rungs, last // rungs):
-                    _copy(replicas.bits[ladder.holder[chain * rungs]], trace[chain, draw])
+                for chain in chains:
+                    copy_row(replicas.bits[ladder.holder[chain * rungs]], trace[chain, draw])
                 draw += 1
     return evaluations
 
@@ -173,85 +155,3 @@ def _swap_rungs(
             powers[cold], powers[hot] = powers[hot], powers[cold]
             moves[cold], moves[hot] = moves[hot], moves[cold]
             swaps[rung] += 1
-
-
-@inner
-def _copy(source: np.ndarray, destination: np.ndarray) -> None:
-    for i in range(len(source)):
-        destination[i] = source[i]
-
-
-@outer
-def _run_informed(
-    model: Model,
-    replicas: Replicas,
-    lazy: float,
-    streams: np.ndarray,
-    moves: np.ndarray,
-    appeals: np.ndarray,
-    former_log_f: np.ndarray,
-    chosen: np.ndarray,
-    abreast: int,
-    begin: int,
-    end: int,
-    thin: int,
-    trace: np.ndarray,
-) -> np.int64:
-    """`appeals[row]` holds running totals: for the current state, and for the proposed one.
-
-    They change places with each move, so the parity of `moves[row]` tells which is which.
-    """
-    rows, k = replicas.bits.shape
-    active, evaluations = replicas.active, np.int64(0)
-    for first in range(0, rows, abreast):
-        last, draw = min(first + abreast, rows), begin // thin
-        # The very first pass only surveys the starts.
-        for step in range(begin + (appeals[first, 0, 0] >= 0), end + 1):
-            surveying, count = step == begin, np.int64(0)
-            for row in range(np.uint64(first), np.uint64(last)):
-                totals = appeals[row, moves[row] & 1]
-                if not surveying:
-                    if fraction(next_word(streams, row)) < lazy or totals[k - 1] == 0:
-                        continue
-                    spot, site = fraction(next_word(streams, row)) * totals[k - 1], 0
-                    while site < k - 1 and totals[site] <= spot:
-                        site += 1
-                    chosen[row] = replicas.site[row] = site
-                    former_log_f[row] = replicas.log_f[row]
-                active[count] = row
-                count += 1
-            for i in range(-1 + surveying, k):  # Round −1 makes the proposed flips.
-                evaluate_site = i >= 0
-                for a in range(count if evaluate_site else 0):
-                    replicas.site[active[a]] = i
-                evaluate(model, replicas, count)
-                evaluations += count
-                if not evaluate_site:
-                    flip(model, replicas, count)
-                    continue
-                for a in range(count):
-                    row = active[a]
-                    totals = appeals[row, (moves[row] + 1 + surveying) & 1]
-                    appeal = acceptance(gain(replicas, row), True)
-                    totals[i] = totals[i - 1] + appeal if i else appeal
-            if surveying:
-                continue
-            refused = np.int64(0)
-            for a in range(count):
-                row = active[a]
-                here, there = (
-                    appeals[row, moves[row] & 1, k - 1],
-                    appeals[row, ~moves[row] & 1, k - 1],
-                )
-                if fraction(next_word(streams, row)) * there < here:
-                    moves[row] += 1
-                else:
-                    replicas.site[row], replicas.proposed[row] = chosen[row], former_log_f[row]
-                    active[refused] = row
-                    refused += 1
-            flip(model, replicas, refused)
-            if step == (draw + 1) * thin:
-                for chain in range(first, last):
-                    _copy(replicas.bits[chain], trace[chain, draw])
-                draw += 1
-    return evaluations

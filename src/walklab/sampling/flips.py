@@ -15,20 +15,24 @@ from walklab.sampling.cholesky import fit, refit, toggle
 # What each kind of model keeps for a replica:
 QUADRATIC = 0  # reals[0, i]: how much log f gains when bit i goes from 0 to 1
 COUNTED = 1  # reals[0, i]: the neighbours of i that are 1; wholes: the ones, and edges between ones
-REGRESSION = 2  # reals: a Cholesky factor; wholes: its predictors
-COMPILED = 3  # wholes: the state, as the user's function sees it; likewise for the next two
-PYTHON = 4
-VECTORISED = 5
+LISTED = 2  # wholes: the state's number
+REGRESSION = 3  # reals: a Cholesky factor; wholes: its predictors
+COMPILED = 4  # wholes: the state, as the user's function sees it; likewise for the next two
+PYTHON = 5
+VECTORISED = 6
 
 
 class Model(NamedTuple):
-    """A target as kernels see it. All kinds share one type, so one compilation serves them all."""
+    """A target as kernels see it. All kinds share one type, so one compilation serves them all.
+
+    `table` holds log f by state or by the number of ones, or a regression's prior by size.
+    """
 
     kind: int
     indptr: np.ndarray = np.empty(0, np.uint32)
     indices: np.ndarray = np.empty(0, np.uint32)
     weights: np.ndarray = np.empty(0)
-    by_count: np.ndarray = np.empty(0)
+    table: np.ndarray = np.empty(0)
     gram: np.ndarray = np.empty((0, 0))
     power: float = 0.0
     function: int = 0
@@ -73,8 +77,15 @@ def evaluate(model: Model, replicas: Replicas, count: int) -> None:
         for a in range(count):
             row = active[a]
             sign = 1 - 2 * np.int64(bits[row, site[row]])
-            clashes = wholes[row, 1] + sign * reals[row, 0, site[row]]
-            proposed[row] = -np.inf if clashes else model.by_count[wholes[row, 0] + sign]
+            ones = wholes[row, 0] + sign
+            if len(model.indices):  # A clash leads to the last entry, which is −inf.
+                clashes = wholes[row, 1] + sign * int(reals[row, 0, site[row]])
+                ones = min(ones + clashes * len(model.table), len(model.table) - 1)
+            proposed[row] = model.table[np.uint64(ones)]
+    elif model.kind == LISTED:
+        for a in range(count):
+            row = active[a]
+            proposed[row] = model.table[wholes[row, 0] ^ (len(model.table) >> site[row] + 1)]
     elif model.kind == REGRESSION:
         for a in range(count):
             row = active[a]
@@ -94,19 +105,23 @@ def flip(model: Model, replicas: Replicas, count: int) -> None:
         i = site[row]
         sign = 1 - 2 * np.int64(bits[row, i])
         bits[row, i] ^= 1
+        former, log_f[row] = log_f[row], proposed[row]
         if model.kind <= COUNTED:
             if model.kind == COUNTED:
                 wholes[row, 0] += sign
+                if len(model.indices) == 0:
+                    continue
                 wholes[row, 1] += sign * int(reals[row, 0, i])
             for entry in range(np.uint64(model.indptr[i]), np.uint64(model.indptr[i + 1])):
                 reals[row, 0, model.indices[entry]] += sign * model.weights[entry]
+        elif model.kind == LISTED:
+            wholes[row, 0] ^= len(model.table) >> i + 1
         elif model.kind != REGRESSION:
             wholes[row, i] ^= 1
-        elif min(log_f[row], proposed[row]) > -np.inf:
+        elif min(former, log_f[row]) > -np.inf:
             toggle(model.gram, i, reals[row], wholes[row])
         else:
-            fit(model.gram, model.by_count, model.power, bits[row], reals[row], wholes[row])
-        log_f[row] = proposed[row]
+            fit(model.gram, model.table, model.power, bits[row], reals[row], wholes[row])
 
 
 @inner
@@ -114,10 +129,10 @@ def _regress(
     model: Model, bits: np.ndarray, i: int, log_f: float, factor: np.ndarray, chosen: np.ndarray
 ) -> float:
     if log_f > -np.inf:
-        return refit(model.gram, model.by_count, model.power, i, factor, chosen)
+        return refit(model.gram, model.table, model.power, i, factor, chosen)
     # A model with f = 0 has no factor to update.
     bits[i] ^= 1
-    log_f = fit(model.gram, model.by_count, model.power, bits, factor, chosen)
+    log_f = fit(model.gram, model.table, model.power, bits, factor, chosen)
     bits[i] ^= 1
     return log_f
 

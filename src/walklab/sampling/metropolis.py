@@ -24,8 +24,8 @@ def metropolis(
     """The chain that proposes a neighbour in `space`, and accepts it so as to sample from f.
 
     On a `Graph`, `log_f` is an array by node or a function of a node's position. On a `Hypercube`
-    it is a target or a function of a 0/1 array; on an `Oracle`, a function of a state. With
-    probability `lazy` a step does nothing. A `proposal` replaces the choice of a neighbour.
+    it is a target, a function of a 0/1 array or an array by state; on an `Oracle`, a function of a
+    state. With probability `lazy` a step does nothing. A `proposal` replaces the neighbours.
 
     - "metropolis" is Algorithm 1: propose each neighbour with probability 1/r, where r is the
       largest degree, and accept with probability min(1, f(v)/f(u)).

@@ -12,7 +12,8 @@ from walklab.chains.streams import outer
 from walklab.errors import OutOfReach
 from walklab.sampling.cube_steps import Weights, apply_moves, split_weights
 from walklab.sampling.density import Target
-from walklab.sampling.flip_runs import FlipRun, InformedRun
+from walklab.sampling.flip_runs import FlipRun
+from walklab.sampling.informed_runs import InformedRun
 from walklab.sampling.rules import HEAT_BATH, INFORMED, flip_links
 from walklab.sampling.sampler import ListedSampler, nowhere_to_start, one_each
 from walklab.sampling.spaces import BitLabels, Hypercube

@@ -9,14 +9,14 @@ import numpy as np
 
 from walklab.chains.runs import Run
 from walklab.errors import InputError, OutOfReach
-from walklab.sampling.density import blaming, checked_log_f, failure, named
+from walklab.sampling.density import blaming, checked_log_f, failure, named, not_a_weight
 from walklab.sampling.python_runs import Coins, PythonRun, boxed
 from walklab.sampling.rules import DEGREE_CORRECTED
 from walklab.sampling.sampler import Sampler, nowhere_to_start, one_each
 from walklab.sampling.spaces import Oracle
 
 REDRAWS = 1_000
-SYMMETRY_CHECKS = 500  # neighbours compared in a run, to see that moves have a way back
+SYMMETRY_CHECKS = 2_000  # neighbours compared in a run, to see that moves have a way back
 
 
 class OracleSampler(Sampler):
@@ -63,34 +63,54 @@ class OracleSampler(Sampler):
         return states
 
     def _path(self, u: Any, _: Any, coins: Coins, tally: list[int]) -> Iterator[Any]:
-        log_f, corrected, r = self.log_f, self.rule == DEGREE_CORRECTED, self.oracle.max_degree
-        height, around = checked_log_f(log_f, u), self._neighbours(u)
-        for spot, bar in coins:
-            slot = int(spot * (len(around) if corrected else r))
-            if spot >= 0 and slot < len(around):
-                v = around[slot]
-                there = checked_log_f(log_f, v)
-                tally[1] += 1
-                gain = 0.0 if there == height else there - height
-                if corrected:
-                    beyond = self._neighbours(v)
-                    if there > -math.inf:
-                        gain += math.log(len(around) / max(len(beyond), 1))
-                if gain >= bar:
-                    around = beyond if corrected else self._neighbours(v)
-                    if self._checks_left > 0:
-                        self._check_way_back(u, v, around)
-                    u, height = v, there
-                    tally[0] += 1
-            yield u
+        """The user's functions are called bare, for speed, and again with checks if they fail."""
+        log_f, neighbours, r = self.log_f, self.oracle.neighbours, self.oracle.max_degree
+        corrected, checking, infinity = self.rule == DEGREE_CORRECTED, True, math.inf
+        v, height, around = u, checked_log_f(log_f, u), self._neighbours(u)
+        degree = len(around)
+        slots = degree if corrected else r
+        try:
+            for spot, bar in coins:
+                if spot >= 0.0 and (slot := spot * slots) < degree:
+                    v = around[int(slot)]
+                    there = float(log_f(v))
+                    tally[1] += 1
+                    if not there < infinity:
+                        raise not_a_weight(there, v)
+                    gain = 0.0 if there == height else there - height
+                    if corrected:
+                        beyond = self._neighbours(v)
+                        if there > -infinity:
+                            gain += math.log(degree / max(len(beyond), 1))
+                    if gain >= bar:
+                        around = beyond if corrected else neighbours(v)
+                        if type(around) is not list or (degree := len(around)) > r:
+                            around = self._checked(v, around)
+                            degree = len(around)
+                        if checking:
+                            checking = self._check_way_back(u, v, around)
+                        u, height, slots = v, there, degree if corrected else r
+                        tally[0] += 1
+                yield u
+        except InputError:
+            raise
+        except Exception as error:
+            checked_log_f(log_f, v)
+            self._neighbours(v)
+            raise failure("log f or the neighbour function", v, error) from error
 
     def _neighbours(self, state: Any) -> Sequence[Any]:
         try:
             around = self.oracle.neighbours(state)
-            if type(around) is not list and not isinstance(around, Sequence | np.ndarray):
-                around = list(around)
         except Exception as error:
             raise failure("The neighbour function", state, error) from error
+        return self._checked(state, around)
+
+    def _checked(self, state: Any, around: Any) -> Sequence[Any]:
+        """What the neighbour function gave, as a sequence that is not too long."""
+        if not isinstance(around, Sequence | np.ndarray):
+            with blaming("The neighbour function", state):
+                around = list(around)
         if len(around) > self.oracle.max_degree:
             raise InputError(
                 f"State {named(state)} has {len(around):,} neighbours, but max_degree is "
@@ -98,15 +118,20 @@ class OracleSampler(Sampler):
             )
         return around
 
-    def _check_way_back(self, u: Any, v: Any, around_v: Sequence[Any]) -> None:
+    def _check_way_back(self, u: Any, v: Any, around_v: Sequence[Any]) -> bool:
+        """Refuse a one-way move, and say whether to check the next one too."""
+        if self._checks_left <= 0:
+            return False
         self._checks_left -= len(around_v)
-        with blaming("The neighbour function", v):
-            found = any(_same(u, w) for w in around_v)
-        if not found:
-            raise InputError(
-                f"State {named(v)} is a neighbour of {named(u)}, but not the other way round. "
-                "Metropolis needs an undirected graph."
-            )
+        with suppress(ValueError):  # Arrays do not compare as a whole.
+            if not isinstance(around_v, np.ndarray) and u in around_v:
+                return True
+        if any(_same(u, w) for w in around_v):
+            return True
+        raise InputError(
+            f"State {named(v)} is a neighbour of {named(u)}, but not the other way round. "
+            "Metropolis needs an undirected graph."
+        )
 
     def __repr__(self) -> str:
         return self._described(f"an oracle of degree at most {self.oracle.max_degree:,}")

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.runs import Crowd
+from walklab.chains.runs import Crowd, spare_memory
 from walklab.chains.walkers import matrix_launch
-from walklab.errors import InputError, whole_number
+from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.records import Record
+from walklab.sampling.observables import cube_of
 from walklab.sampling.sampler import Sampler, listed_starts
 
 if TYPE_CHECKING:
     import pandas as pd
+
+BYTES_PER_BIT = 32  # of a chain's working state, while it is set up
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,7 +95,10 @@ def start_chains(chain: Chain, chains: int, seed: int, start: Any) -> Crowd:
         raise InputError(
             f"Sampling needs a Chain, such as `metropolis` makes; got a {type(chain).__name__}."
         )
-    chains = whole_number("chains", chains, 1)
+    chains, cube = whole_number("chains", chains, 1), cube_of(chain)
+    most = spare_memory() // (BYTES_PER_BIT * (2 + (cube.k if cube else 0)))
+    if chains > most:
+        raise OutOfReach(f"Memory holds about {most:,} chains at once; {chains:,} were asked for.")
     rng = np.random.default_rng([whole_number("seed", seed), 0])
     if isinstance(chain, Sampler):
         return Crowd(chain.launch, chain.starts(start, chains, rng), seed, chain.threaded)

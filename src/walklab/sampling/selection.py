@@ -54,7 +54,7 @@ class VariableSelection(Target):
         sizes = np.arange(k + 1)
         by_size = _log_prior(k, inclusion) - (n * log_total_squares + (sizes + 1) * np.log(n)) / 2
         by_size[self.max_size + 1 :] = -np.inf
-        self._model = Model(REGRESSION, by_count=by_size, gram=gram, power=n / 2)
+        self._model = Model(REGRESSION, table=by_size, gram=gram, power=n / 2)
 
     def _log_f(self, states: np.ndarray) -> np.ndarray:
         return self._fit(states, workspaces=1)[0]
@@ -67,7 +67,7 @@ class VariableSelection(Target):
         factors = np.zeros((workspaces, self.max_size + 2, self.max_size))
         chosen = np.zeros((workspaces, self.max_size + 2), np.int64)
         states = states.astype(np.uint8)
-        fit_each(model.gram, model.by_count, model.power, states, factors, chosen, log_f)
+        fit_each(model.gram, model.table, model.power, states, factors, chosen, log_f)
         return log_f, factors, chosen
 
 

@@ -75,7 +75,8 @@ class Hypercube:
             array = np.ascontiguousarray(array[..., None]).view(np.int32) - ord("0")
         if array.ndim == 0 or array.shape[-1] != self.k:
             raise InputError(f"A state has {self.k} bits; got an array of shape {array.shape}.")
-        if not ((array == 0) | (array == 1)).all():
+        exact = array.dtype.kind in "bu"
+        if array.max(initial=0) > 1 if exact else not ((array == 0) | (array == 1)).all():
             raise InputError("A state is made of the bits 0 and 1; spins ±1 become (s + 1) // 2.")
         return array.astype(np.uint8, copy=False)
 

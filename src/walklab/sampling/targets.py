@@ -4,7 +4,6 @@ A target is called on one state, or on a batch with the bits along the last axis
 Spins are s = 2x − 1.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,14 @@ from scipy.special import xlog1py, xlogy
 
 from walklab.errors import InputError, in_interval, whole_number
 from walklab.graphs.graph import Graph
-from walklab.sampling.density import Target, Tracker, real_array
-from walklab.sampling.flips import COUNTED, QUADRATIC, Model
+from walklab.sampling.density import Target, Tracker, not_a_weight, real_array
+from walklab.sampling.flips import COUNTED, LISTED, QUADRATIC, Model
 from walklab.sampling.functions import FunctionTarget
 from walklab.sampling.spaces import Hypercube
 
 
-def as_target(log_f: Callable[[Any], Any], k: int, vectorised: bool | None = None) -> Target:
-    """A target from a function of k bits. A target is returned as it is.
+def as_target(log_f: Any, k: int, vectorised: bool | None = None) -> Target:
+    """A target from a function of k bits, or from an array by state. A target stays as it is.
 
     With `vectorised=True` the function takes a row for each state and returns a number for each.
     That is also assumed of a function which fails on a single state and works on a batch.
@@ -32,9 +31,7 @@ def as_target(log_f: Callable[[Any], Any], k: int, vectorised: bool | None = Non
         if log_f.k != k:
             raise InputError(f"The target has {log_f.k} bits, but the hypercube has {k}.")
         return log_f
-    if not callable(log_f):
-        raise InputError(f"log f must be a function or a target; got a {type(log_f).__name__}.")
-    return FunctionTarget(log_f, k, vectorised)
+    return FunctionTarget(log_f, k, vectorised) if callable(log_f) else Listed(log_f, k)
 
 
 def log_f_table(target: Target) -> np.ndarray:
@@ -45,6 +42,32 @@ def log_f_table(target: Target) -> np.ndarray:
     """
     target.cube.require_listable()
     return target.listed()
+
+
+class Listed(Target):
+    """log f given for each of the 2^k states, in order of their numbers."""
+
+    def __init__(self, log_f: Any, k: int) -> None:
+        super().__init__(k)
+        self._table = real_array("log f", log_f)
+        if self._table.shape != (self.cube.n,):
+            raise InputError(
+                f"log f must be a function, a target or a list of 2^{k} numbers; got an array of "
+                f"shape {self._table.shape}."
+            )
+        if not (self._table < np.inf).all():
+            state = np.argmin(self._table < np.inf)
+            raise not_a_weight(self._table[state], self.cube.bits(state))
+
+    def _log_f(self, states: np.ndarray) -> np.ndarray:
+        return self._table[self.cube.numbers(states)]
+
+    def listed(self) -> np.ndarray:
+        return self._table.copy()
+
+    def track(self, states: np.ndarray) -> Tracker:
+        numbers, model = self.cube.numbers(states), Model(LISTED, table=self._table)
+        return Tracker(model, states, self._table[numbers], wholes=numbers[:, None])
 
 
 class ByCount(Target):
@@ -69,8 +92,9 @@ class ByCount(Target):
         return self.by_count[count_ones(self.k)]
 
     def track(self, states: np.ndarray) -> Tracker:
-        no_edges = sp.csr_array((self.k, self.k))
-        return _track_counts(self, self.by_count, no_edges, states)
+        ones = states.sum(axis=1, dtype=np.int64, keepdims=True)
+        model = Model(COUNTED, table=self.by_count)
+        return Tracker(model, states, self.by_count[ones[:, 0]], wholes=ones)
 
 
 class CurieWeiss(ByCount):
@@ -192,21 +216,16 @@ class HardCore(Target):
         return np.where(clashes > 0, -np.inf, self._if_allowed[count_ones(self.k)])
 
     def track(self, states: np.ndarray) -> Tracker:
-        return _track_counts(self, self._if_allowed, self.edges, states)
+        beside = _neighbour_sums(self.edges, states)
+        counts = np.c_[states.sum(axis=1), (beside * states).sum(axis=1) / 2].astype(np.int64)
+        table = np.append(self._if_allowed, -np.inf)
+        model = _sparse_model(COUNTED, self.edges)._replace(table=table)
+        return Tracker(model, states, self(states), beside[:, None], counts)
 
 
 def count_ones(k: int) -> np.ndarray:
     """The number of ones in each state."""
     return np.bitwise_count(np.arange(1 << k, dtype=np.uint32))
-
-
-def _track_counts(
-    target: Target, by_count: np.ndarray, edges: sp.csr_array, states: np.ndarray
-) -> Tracker:
-    beside = _neighbour_sums(edges, states)
-    counts = np.c_[states.sum(axis=1), (beside * states).sum(axis=1) / 2].astype(np.int64)
-    model = _sparse_model(COUNTED, edges)._replace(by_count=by_count)
-    return Tracker(model, states, target(states), beside[:, None], counts)
 
 
 def _sparse_model(kind: int, pairs: sp.csr_array) -> Model:
