@@ -24,7 +24,7 @@ intrinsic: Any = extending.intrinsic  # Its stubs mistake the first argument for
 
 
 class Lanes(types.Type):
-    def __init__(self, number: types.Float) -> None:
+    def __init__(self, number: types.Float = types.float64) -> None:
         super().__init__(f"Lanes({number})")
         self.number = number
 
@@ -98,6 +98,9 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def magnitude(typing: Any, a: Any) -> Any:
     return a(a), _llvm("fabs")
+
+
+_all, _fma, _load, _store = splat, fma, load, store  # As `sampling.cube_steps` names them.
 
 
 @kernel
