@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from walklab.chains.lanes import WIDTH, Lanes, _all, _fma, _load, _store, empty_blocks, intrinsic
+from walklab.chains.lanes import WIDTH, Lanes, empty_blocks, fma, intrinsic, load, splat, store
 from walklab.chains.streams import inner, outer
 from walklab.jit import in_parallel, threads
 
@@ -113,7 +113,7 @@ def _permuted(typing: Any, row: Any, bit: Any) -> Any:
 @inner
 def _flipped(values: np.ndarray, row: int, bit: int) -> Any:
     """The values one flip of `bit` away from the states of `row`."""
-    lanes = _load(values, row ^ (bit // WIDTH))
+    lanes = load(values, row ^ (bit // WIDTH))
     if bit >= WIDTH:
         return lanes
     if bit <= 2:
@@ -125,14 +125,14 @@ def _flipped(values: np.ndarray, row: int, bit: int) -> Any:
 def _acceptances(weights: Weights, row: int, bit: int, inwards: bool) -> Any:
     """The chances of the flips of `bit` that lead into the states of `row`, or out of them."""
     mantissa, exponent, totals, heat_bath = weights
-    here, there = _load(mantissa, row), _flipped(mantissa, row, bit)
+    here, there = load(mantissa, row), _flipped(mantissa, row, bit)
     to, origin = (here, there) if inwards else (there, here)
     if len(exponent):
-        here, there = _load(exponent, row), _flipped(exponent, row, bit)
+        here, there = load(exponent, row), _flipped(exponent, row, bit)
         origin = _times(origin, _two_to_the(there, here) if inwards else _two_to_the(here, there))
-    divisor = _fma(_all(1.0), to, origin) if heat_bath else _larger(to, origin)
+    divisor = fma(splat(1.0), to, origin) if heat_bath else _larger(to, origin)
     if len(totals):
-        divisor = _times(divisor, _larger(_load(totals, row), _flipped(totals, row, bit)))
+        divisor = _times(divisor, _larger(load(totals, row), _flipped(totals, row, bit)))
     return _over(to, divisor)
 
 
@@ -150,10 +150,10 @@ def _apply(
     rows = len(stay) // WIDTH
     for place in range(first, last):
         vector, row = columns[place // rows], place & (rows - 1)
-        total, bit = _all(0.0), np.int64(1)
+        total, bit = splat(0.0), np.int64(1)
         while bit < len(stay):
             chances = _acceptances(weights, row, bit, forward)
-            total = _fma(chances, _flipped(vector, row, bit), total)
+            total = fma(chances, _flipped(vector, row, bit), total)
             bit *= 2
-        staying = _times(_load(stay, row), _load(vector, row))
-        _store(moved, place, _fma(_all(rate), total, staying))
+        staying = _times(load(stay, row), load(vector, row))
+        store(moved, place, fma(splat(rate), total, staying))
