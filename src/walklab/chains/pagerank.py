@@ -22,7 +22,7 @@ from walklab.chains.pagerank_jumps import (
     landing_law,
 )
 from walklab.chains.pagerank_order import Ordering, order_pages
-from walklab.chains.pagerank_solve import FRACTION, LINKS_READ, STOP, solve
+from walklab.chains.pagerank_solve import FRACTION, LINKS_READ, PASS_LIMIT, STOP, solve
 from walklab.chains.ranking import Ranking
 from walklab.errors import InputError, in_interval, whole_number
 from walklab.graphs.graph import Graph
@@ -182,6 +182,8 @@ def _solve_and_refine(
 ) -> tuple[np.ndarray, float]:
     """Add to x the solution z for its residual: x + z is then a multiple of PageRank."""
     solved_jump, rounding = max(jump, LEAST_SOLVED_JUMP), allowance(len(landing))
+    if tol * jump <= rounding:  # Out of reach: settle for a bound near the least that there is.
+        tol = 1.2 * rounding / jump
     # Rescaling can double the solver's residual. Far below the allowance there is nothing to gain.
     goal = max(min(tol, 1e-3) * jump - rounding, rounding / 50) / 2.2
     best, scores, residual, size = (landing, np.inf), np.zeros(len(landing)), landing, 1.0
@@ -193,7 +195,7 @@ def _solve_and_refine(
         residual = step(links, jump, landing, scores) - scores
         gauge[LINKS_READ] += len(links.heads)
         size = proven_bound(scores, residual, jump)
-        stalled = not size < 0.7 * best[1]
+        stalled = not size < 0.7 * best[1] or gauge[LINKS_READ] > PASS_LIMIT * len(links.heads)
         if size < best[1]:
             best = scores, size
         if size <= tol or stalled or jump < solved_jump:
