@@ -193,6 +193,13 @@ def test_a_rim_of_complex_eigenvalues(request):
     assert abs(found.slem - exact.slem) <= found.error < 1e-8
 
 
+def test_a_rim_too_crowded_for_the_budget_says_so(monkeypatch):
+    monkeypatch.setattr("walklab.chains.spectrum_parts.ARNOLDI_WORK", 0)
+    found = of(families.cycle(3_000, directed=True), lazy=0.5)
+    assert found.error == np.inf
+    assert "crowded" in found.reason
+
+
 def test_a_period_gives_roots_of_unity_exactly():
     found = of(families.cycle(5_000, directed=True))
     assert (found.slem, found.complete) == (1, True)
@@ -228,6 +235,11 @@ def test_public_graphs(data, name, lambda2, lambda_min):
     found = of(wl.Graph(network.adjacency > 0))
     assert (found.lambda2, found.lambda_min) == pytest.approx((lambda2, lambda_min), abs=6e-9)
     assert found.error < 2e-8
+
+
+def test_konect_dolphins(data):
+    found = of(wl.read_graph(data / "mtx/dolphins.mtx"))
+    assert 1 + found.lambda_min == pytest.approx(0.286231, abs=1e-6)
 
 
 def test_public_directed_graphs(data):

@@ -21,8 +21,9 @@ from walklab.chains.memory import remembered
 from walklab.chains.reversibility import reversibility
 from walklab.chains.structure import structure
 from walklab.chains.symmetric import SymmetricForm
+from walklab.chains.tiny_gap import tiny_gap
 from walklab.errors import whole_number
-from walklab.graphs.components import spanning_forest, sums_from_roots
+from walklab.graphs.components import depth_from_first
 from walklab.records import Record
 
 COMPLETE_LIMIT = 2_048  # states
@@ -32,6 +33,7 @@ MOST_STEPS = 40_000
 # Lanczos steps that cost about as much as an elimination, of a thin chain and of any other.
 FIRST_STEPS, PATIENCE = 100, 10_000
 INVERTED_STEPS = 1_000
+INVERTED = "shift-invert Lanczos"
 
 
 @dataclass(frozen=True)
@@ -169,12 +171,16 @@ def _is_thin(links: sp.csr_array) -> bool:
     n = links.shape[0]
     if links.nnz - np.count_nonzero(links.diagonal()) <= 2.5 * n:
         return True
-    depth = sums_from_roots(spanning_forest(links, np.zeros(1, dtype=int)), np.ones(n)).max()
-    return bool(depth > 4 * np.sqrt(links.nnz))
+    return depth_from_first(links) ** 2 > 16 * links.nnz
 
 
 def _shift_and_invert(form: SymmetricForm, locked: list[np.ndarray], side: int, near: Ritz) -> End:
     """Lanczos on (shift − side·S)⁻¹. Positive pivots show that the shift lies beyond the end."""
+    if side == TOP and len(locked) == len(form.locked) == 1 and (gap := tiny_gap(form.chain)):
+        # That is the shift 1, whose elimination a tiny gap needs anyway.
+        vector = project_out(locked[0] * gap.function / np.abs(gap.function).max(), locked)
+        if (end := _measure(form, vector / np.linalg.norm(vector), INVERTED)).settled:
+            return end
     rates = side * form.matrix
     # Gershgorin's bound, which a lazy walk on a bipartite graph attains.
     outermost = 1 if side == TOP else 1 - 2 * form.chain.links.diagonal().min()
@@ -198,7 +204,7 @@ def _shift_and_invert(form: SymmetricForm, locked: list[np.ndarray], side: int, 
     run.run([TOP], tolerance, INVERTED_STEPS)
     # One more solve damps the far eigenvalues, which weigh most in the residual of S.
     vector = project_out(inverse(ritz_vector(inverse, form.n, locked, run.ends[TOP])), locked)
-    return _measure(form, vector / np.linalg.norm(vector), "shift-invert Lanczos")
+    return _measure(form, vector / np.linalg.norm(vector), INVERTED)
 
 
 def _several(

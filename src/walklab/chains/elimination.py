@@ -130,7 +130,9 @@ class Elimination:
             if trapped >= 0:
                 raise Trapped(int(self._left[gone[trapped]]))
             inward, onward = staying[:, gone], stay @ leaving
-            rates = staying[:, kept] + inward @ onward
+            # Each move goes on to the kept state that it first reaches.
+            ends = sp.vstack([sp.eye_array(len(kept), format="csr"), onward], format="csr")
+            rates = staying @ ends[np.argsort(np.append(kept, gone), kind="stable")]
             exits = exits[kept] + inward @ (stay @ exits[gone])
             self._add(_Stage(gone, kept, stay, inward, onward))
         return rates.toarray(), exits

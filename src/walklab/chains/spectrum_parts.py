@@ -14,7 +14,7 @@ from scipy.linalg import get_lapack_funcs, lu_solve
 from walklab.chains.arnoldi import dominant_subspace, eigenpairs
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
-from walklab.chains.eigenpairs import ends, is_small, pairs_at_ends
+from walklab.chains.eigenpairs import TOLERANCE, ends, is_small, pairs_at_ends
 from walklab.chains.lanczos import TASK, Operator
 from walklab.chains.reversibility import balancing_law, reversibility
 from walklab.chains.stationary import stationary
@@ -170,8 +170,9 @@ def _arnoldi(block: Chain, period: int, count: int) -> Part:
     residual = float(residuals.max())
     overlap = max(abs(duals[twin] @ vectors[0]), EPSILON)
     shift = abs(abs(mirrored[0]) - abs(values[0])) + (residual + 16 * EPSILON) / overlap
-    error = SAFETY * shift if shift < TRUSTED else np.inf
-    doubt = ILL_CONDITIONED if max(residual, dual_residuals[twin]) < 1e-9 else UNCONVERGED
+    converged = max(residual, dual_residuals[twin]) < TOLERANCE
+    error = SAFETY * shift if converged and shift < TRUSTED else np.inf
+    doubt = ILL_CONDITIONED if converged else UNCONVERGED
     if period > 1:
         values = _without_roots(np.append(values, 1), period)
     return Part(values, float(error), residual, "Arnoldi", False, False, doubt)

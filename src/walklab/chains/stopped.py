@@ -17,11 +17,12 @@ from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.elimination import Elimination, TooLarge, Trapped
 from walklab.chains.iteration import iterate
 from walklab.errors import OutOfReach
-from walklab.graphs.components import kept_entries
+from walklab.graphs.components import depth_from_first, kept_entries
 from walklab.graphs.matrices import entry_rows
 
 ACCURACY = 1e-9
 ALWAYS_ELIMINATE = 3_000  # states
+DEEP = 100  # steps across; such a graph is slow to iterate on, and often cheap to eliminate
 SHORT_TRY = 1_500  # products a solve
 ITERATION_WORK = 2e10  # multiplications a solve
 ELIMINATION = "elimination without subtraction"
@@ -75,16 +76,20 @@ class Stopped:
 
         Several columns of gains are always eliminated, since they share that work.
         """
-        large = self.n > ALWAYS_ELIMINATE or self.moves is None
-        if large and gains.ndim == 1 and "elimination" not in vars(self):
+        small = self.n <= ALWAYS_ELIMINATE and self.moves is not None
+        if small or gains.ndim > 1 or "elimination" in vars(self):
+            return self._eliminate(gains, left)
+        quick = None
+        if self.moves is None or depth_from_first(self.moves) < DEEP:
             quick = self._iterate(gains, left, SHORT_TRY)
             if quick.error <= ACCURACY:
                 return quick
-            with suppress(TooLarge):
-                return self._eliminate(gains, left)
-            products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
-            return quick if np.isfinite(quick.error) else self._iterate(gains, left, products)
-        return self._eliminate(gains, left)
+        with suppress(TooLarge):
+            return self._eliminate(gains, left)
+        if quick is not None and np.isfinite(quick.error):
+            return quick
+        products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
+        return self._iterate(gains, left, products)
 
     @cached_property
     def _exits(self) -> np.ndarray:

@@ -45,6 +45,12 @@ def reachable(arcs: sp.csr_array, starts: np.ndarray) -> np.ndarray:
     return spanning_forest(arcs, np.flatnonzero(starts)) >= 0
 
 
+def depth_from_first(arcs: sp.csr_array) -> int:
+    """How many steps it takes from node 0 to the farthest node that it reaches."""
+    parent, nodes = spanning_forest(arcs, np.zeros(1, dtype=int)), np.arange(arcs.shape[0])
+    return int(sums_from_roots(np.where(parent < 0, nodes, parent), np.ones_like(nodes)).max())
+
+
 def sums_from_roots(parent: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """For each node, the sum of `steps` over it and its ancestors, roots apart."""
     sums = np.where(parent == np.arange(len(parent)), 0, steps)
