@@ -1,0 +1,54 @@
+"""Claim 3: the time average of an irreducible chain settles at rate 1/t, periodic or not."""
+
+import math
+from itertools import islice
+
+import numpy as np
+
+from walklab.chains.chain import Chain
+from walklab.chains.stationary import stationary
+from walklab.claims.curves import horizon, laws, thinned, under_bound
+from walklab.claims.finding import Comparison, Finding
+
+DENSE_STATES = 5_000
+ROUNDING = 1e-9  # of a mean of up to 200,000 laws, each that many products from the start
+DISTANCE = "1-norm distance of the average"
+
+
+def time_average(chain: Chain, start: np.ndarray, T: int, stepped: Chain | None = None) -> Finding:
+    """The average law of `stepped`, which should be `chain`, against `chain`'s π and bound."""
+    law = stationary(chain)
+    classes, missing = law.structure, ""
+    if not classes.irreducible:
+        why = classes.obstacle if classes.period is None else "some states are transient"
+        missing = f"The chain is not strongly connected: {why}."
+    # With several stationary laws, their even mixture shows that the limit depends on the start.
+    pi = law.shares / classes.closed.sum()
+    times = np.arange(1, horizon(chain, T) + 1)
+    total, averaged, single = np.zeros(chain.n), [], []
+    for t, current in enumerate(islice(laws(stepped or chain, start, len(times)), 1, None), 1):
+        deviation = current - pi
+        total += deviation
+        averaged.append(np.abs(total).sum() / t)
+        single.append(np.abs(deviation).sum())
+    norm = math.nan if missing or chain.n > DENSE_STATES else _fundamental_norm(chain, pi)
+    distances, bounds = np.array(averaged), 2 * norm / times
+    bites = bounds < 2
+    if bites.any():
+        comparison = under_bound(DISTANCE, times[bites], distances[bites], bounds[bites], ROUNDING)
+    else:
+        doubt = f"‖Z‖∞ is {norm:.4g}, so up to t = {len(times):,} any distance meets the bound."
+        if math.isnan(norm):
+            doubt = f"Z is dense, and is found for up to {DENSE_STATES:,} states."
+        comparison = Comparison(f"{DISTANCE} at t = {len(times)}", averaged[-1], doubt=doubt)
+    curve = thinned(t=times, average=distances, single=np.array(single), bound=bounds)
+    return Finding([comparison], missing, {"time_average": curve | {"period": classes.period}})
+
+
+def _fundamental_norm(chain: Chain, pi: np.ndarray) -> float:
+    system = pi - chain.dense()
+    system[np.diag_indices(chain.n)] += 1
+    try:
+        return float(np.linalg.norm(np.linalg.inv(system), np.inf))
+    except np.linalg.LinAlgError:
+        return math.inf

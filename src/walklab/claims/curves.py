@@ -1,0 +1,61 @@
+"""Stepping a law, and comparing the distances on the way with a bound."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from walklab.chains.chain import Chain
+from walklab.claims.finding import Comparison, at_most
+
+MOST_STEPS = 200_000
+MOST_WORK = 4e9  # multiplications
+#: Distances below this are rounding error, which stays while a geometric bound goes on falling.
+ROUNDING_FLOOR = 1e-12
+
+
+def horizon(chain: Chain, T: int) -> int:
+    """T, or as far towards it as stepping one at a time is affordable."""
+    return min(T, MOST_STEPS, max(100, int(MOST_WORK / chain.step_cost)))
+
+
+def laws(chain: Chain, law: np.ndarray, steps: int) -> Iterator[np.ndarray]:
+    """p, pM, …, pMᵗ for t = `steps`."""
+    # On a few states, SciPy's checks would cost ten times the product.
+    matrix = chain.dense() if chain.n <= 128 else None
+    yield law
+    for _ in range(steps):
+        law = chain.forward(law) if matrix is None else law @ matrix
+        yield law
+
+
+def distances_to_floor(
+    chain: Chain, law: np.ndarray, pi: np.ndarray, steps: int, floor: float
+) -> np.ndarray:
+    """‖p⁽ᵗ⁾ − π‖₁ from t = 0, ending early at the first that is below `floor`."""
+    distances = []
+    for current in laws(chain, law, steps):
+        distances.append(np.abs(current - pi).sum())
+        if distances[-1] < floor:
+            break
+    return np.array(distances)
+
+
+def under_bound(
+    quantity: str, times: np.ndarray, distances: np.ndarray, bounds: np.ndarray, floor: float
+) -> Comparison:
+    """The comparison at the time when the distance, less the floor, is nearest to its bound."""
+    at = int(np.argmax((distances - floor) / np.maximum(bounds, 1e-300)))
+    return at_most(f"{quantity} at t = {times[at]}", distances[at], bounds[at], floor)
+
+
+def thinned(**columns: np.ndarray) -> dict[str, np.ndarray]:
+    """The first 16 rows, and a few dozen more, spread to suit both a linear and a log axis."""
+    last = len(columns["t"]) - 1
+    spread = np.r_[np.linspace(0, last, 30), np.geomspace(1, last + 1, 20) - 1]
+    rows = np.unique(np.r_[np.arange(min(16, last)), spread.round()].astype(int))
+    return {name: np.asarray(column)[rows] for name, column in columns.items()}
+
+
+def likeliest(law: np.ndarray, count: int = 24) -> np.ndarray:
+    """The positions of the `count` likeliest states, in their own order."""
+    return np.sort(np.argsort(-law, kind="stable")[:count])

@@ -1,0 +1,140 @@
+"""Theorem 2: the distance falls geometrically, with the constant that its proof gives."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from walklab.chains.chain import Chain
+from walklab.chains.spectrum import DOUBTFUL
+from walklab.chains.stationary import stationary
+from walklab.claims.curves import ROUNDING_FLOOR, distances_to_floor, horizon, thinned, under_bound
+from walklab.claims.finding import Comparison, Finding
+from walklab.claims.gaps import Gap, least_entry, missing_positivity
+
+DENSE_STATES = 1_200
+WORST_CONDITION = 1e6
+SAME_EIGENVALUE = 1e-10
+NULL = 1e-12  # A singular value below this is zero but for rounding.
+DISTANCE = "1-norm distance"
+
+
+class Expansion(NamedTuple):
+    """The proof's C, or why there is none."""
+
+    constant: float = math.nan
+    condition: float = math.nan
+    missing: str = ""
+    doubt: str = ""
+
+
+def geometric_convergence(chain: Chain, gap: Gap, start: np.ndarray, T: int) -> Finding:
+    missing, law = missing_positivity(least_entry(chain)), stationary(chain)
+    if not law.unique:
+        return Finding([], missing)
+    floor = ROUNDING_FLOOR + 2 * (law.error if law.error < DOUBTFUL else 100 * law.residual)
+    distances = distances_to_floor(chain, start, law.pi, horizon(chain, T), floor)
+    times, expansion = np.arange(len(distances)), expand(chain, start)
+    bounds = expansion.constant * chain.n * np.exp(-max(gap.sigma - gap.error, 0) * times)
+    if math.isnan(expansion.constant):
+        quantity = f"{DISTANCE} at t = {times[-1]}"
+        comparison = Comparison(quantity, float(distances[-1]), doubt=expansion.doubt)
+    else:
+        comparison = under_bound(DISTANCE, times, distances, bounds, floor)
+        if doubt := _doubt(gap, distances[-1] < floor, bounds, T) if comparison.met else "":
+            comparison = comparison.doubted(doubt)
+    summary = {
+        "nodes": chain.n,
+        "constant": expansion.constant,
+        "condition_number": expansion.condition,
+        "sigma": gap.sigma,
+        "predicted_rate": -math.log1p(-gap.sigma) if gap.sigma < 1 else math.inf,
+        "observed_rate": _observed_rate(distances[distances > 100 * floor]),
+        "slack": 1 / comparison.tightness if comparison.tightness else math.nan,
+        "checked_to": int(times[-1]),
+        "floor": floor,
+    }
+    tables: dict[str, Any] = {
+        "convergence": summary,
+        "distances": thinned(t=times, distance=distances, bound=bounds),
+    }
+    return Finding([comparison], missing or expansion.missing, tables)
+
+
+def expand(chain: Chain, start: np.ndarray) -> Expansion:
+    """The largest 1-norm among the start's projections on the eigenspaces, apart from π's."""
+    if chain.n > DENSE_STATES:
+        return Expansion(
+            doubt=f"C needs all eigenvectors, found for up to {DENSE_STATES:,} states."
+        )
+    matrix = chain.dense().T
+    values, vectors = np.linalg.eig(matrix)
+    _, space = connected_components(np.abs(values[:, None] - values) < SAME_EIGENVALUE)
+    for repeated in np.flatnonzero(np.bincount(space) > 1):
+        members = space == repeated
+        basis = _eigenspace(matrix, values[members].mean(), vectors[:, members])
+        if basis is None:
+            return _defective(values[members].mean())
+        vectors[:, members] = basis
+    sizes = np.linalg.svd(vectors, compute_uv=False)
+    if sizes[0] > WORST_CONDITION * sizes[-1]:
+        return _ill_conditioned(matrix, values, vectors, sizes[0] / max(sizes[-1], 1e-300))
+    terms = vectors * np.linalg.solve(vectors, start)
+    others = set(space) - {space[np.argmin(np.abs(values - 1))]}
+    norms = [np.abs(terms[:, space == each].sum(axis=1)).sum() for each in others]
+    return Expansion(float(max(norms, default=0)), float(sizes[0] / sizes[-1]))
+
+
+def _eigenspace(matrix: np.ndarray, value: complex, vectors: np.ndarray) -> np.ndarray | None:
+    """An orthonormal basis of a repeated eigenvalue's space, or None if that is too small."""
+    basis = np.linalg.qr(vectors)[0]
+    if np.abs(matrix @ basis - value * basis).max() < 10 * SAME_EIGENVALUE:
+        return basis
+    # LAPACK may return nearly parallel vectors even where independent ones exist.
+    _, sizes, rows = np.linalg.svd(matrix - value * np.eye(len(matrix)))
+    wanted = vectors.shape[1]
+    return rows[-wanted:].conj().T if sizes[-wanted] < 100 * SAME_EIGENVALUE else None
+
+
+def _ill_conditioned(
+    matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, condition: float
+) -> Expansion:
+    """Rounding scatters a defective eigenvalue into a ring, but leaves the ring's mean in place.
+
+    There, some right eigenvector is orthogonal to every left one.
+    """
+    suspect = values[np.argmax(np.abs(np.linalg.svd(vectors)[2][-1]))]
+    rings = (values[np.abs(values - suspect) < radius] for radius in (1e-6, 1e-3))
+    for value in (0, *(ring.mean() for ring in rings)):
+        left, sizes, right = np.linalg.svd(matrix - value * np.eye(len(matrix)))
+        if (null := sizes < NULL).any():
+            overlaps = np.linalg.svd(right[null] @ left[:, null], compute_uv=False)
+            if overlaps[-1] < NULL:
+                return _defective(value)._replace(condition=condition)
+    doubt = f"The eigenvectors' condition number is {condition:.1e}, too large to trust C."
+    return Expansion(condition=condition, doubt=doubt)
+
+
+def _defective(value: complex) -> Expansion:
+    value = complex(round(value.real, 6) + 0.0, round(value.imag, 6))
+    shown = f"{value if value.imag else value.real:.4g}"
+    return Expansion(missing=f"The matrix is not diagonalizable: eigenvalue {shown} is defective.")
+
+
+def _doubt(gap: Gap, reached_floor: bool, bounds: np.ndarray, T: int) -> str:
+    if gap.error > DOUBTFUL:
+        return gap.why_unknown()
+    if not reached_floor and len(bounds) <= T:
+        return f"The bound holds up to t = {len(bounds) - 1:,}; going on to T would take too long."
+    if not reached_floor and bounds[-1] >= 2:
+        return "Up to T the bound stays above 2, which any distance meets. Raise T."
+    return ""
+
+
+def _observed_rate(distances: np.ndarray) -> float:
+    """The slope of −ln(distance) over the later half of the curve."""
+    half = len(distances) // 2
+    if half < 2:
+        return math.nan
+    return -float(np.polyfit(np.arange(half, len(distances)), np.log(distances[half:]), 1)[0])

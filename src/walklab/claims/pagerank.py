@@ -1,0 +1,74 @@
+"""§1.6: PageRank solves the balance equation, and the surfer reaches it at rate 1 − α."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from walklab.chains.blas import EPSILON
+from walklab.chains.chain import Chain
+from walklab.chains.pagerank import PageRank
+from walklab.chains.walkers import walk
+from walklab.claims.curves import (
+    ROUNDING_FLOOR,
+    distances_to_floor,
+    horizon,
+    laws,
+    thinned,
+    under_bound,
+)
+from walklab.claims.finding import Finding, at_most, p_value
+from walklab.claims.fit import fit_p
+from walklab.claims.gaps import Gap
+from walklab.graphs.graph import Graph
+
+SETTLED = 1e-6  # the distance at which steps are counted
+SURFERS, FEWEST_SURFERS, SURFER_STEPS = 10_000, 1_000, 1_000_000
+
+
+def pagerank_claim(
+    graph: Graph, ranks: PageRank, chain: Chain, gap: Gap, start: np.ndarray, T: int, seed: int
+) -> Finding:
+    """`ranks` against the lecture's equation, and against `chain`, which should be the surfer."""
+    jump, scores = ranks.jump, ranks.scores
+    floor = ROUNDING_FLOOR + ranks.error_bound
+    distances = distances_to_floor(chain, start, scores, horizon(chain, T), 2 * floor) / 2
+    times = np.arange(len(distances))
+    bounds = (1 - jump) ** times
+    bound_steps = math.ceil(math.log(SETTLED) / math.log1p(-jump)) if jump < 1 else 1
+    settled = np.flatnonzero(distances <= SETTLED)
+
+    # Surfers stop where they are within SETTLED of the scores, or at T.
+    steps = max(1, int(settled[0] if settled.size else times[-1]))
+    surfers = int(np.clip(SURFER_STEPS // steps, FEWEST_SURFERS, SURFERS))
+    starts = np.random.default_rng(seed).choice(chain.n, surfers, p=start)
+    ends = walk(chain, starts, steps, seed, thin=steps)[:, -1]
+    law = deque(laws(chain, start, steps), maxlen=1)[0]
+
+    rounding = 8 * EPSILON * (8 + math.sqrt(graph.edge_count + graph.n))
+    comparisons = [
+        gap.at_least(jump),
+        at_most("residual", _residual(graph, scores, jump), 2 * ranks.error_bound + rounding),
+        under_bound("total variation", times, distances, bounds, floor),
+        p_value("the surfers' positions", fit_p(ends, law)),
+    ]
+    summary = {
+        "nodes": graph.n,
+        "sigma": gap.sigma,
+        "sigma_error": gap.error,
+        "error_bound": ranks.error_bound,
+        "settled_at": SETTLED,
+        "steps": int(settled[0]) if settled.size else None,
+        "steps_bound": bound_steps,
+        "dead_ends": int(np.sum(graph.degrees == 0)),
+    }
+    curve = thinned(t=times, distance=distances, bound=bounds)
+    return Finding(comparisons, "", {"pagerank": summary, "pagerank_distances": curve})
+
+
+def _residual(graph: Graph, scores: np.ndarray, jump: float) -> float:
+    """The lecture's equation written out, sharing no code with the solver or the chain."""
+    linked = graph.degrees > 0
+    passed_on = np.divide(scores, graph.strengths, out=np.zeros(graph.n), where=linked)
+    jumping = (jump + (1 - jump) * scores[~linked].sum()) / graph.n
+    return float(np.abs(jumping + (1 - jump) * (passed_on @ graph.adjacency) - scores).sum())
