@@ -29,6 +29,7 @@ _PUBLIC = {
     "sampling.sample": ["sample"],
     "io.graphs": ["read_graph"],
     "io.chains": ["read_chain"],
+    "report.study": ["load_study"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_HOME)

@@ -70,9 +70,10 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def series(number: int) -> dict[str, Any]:
-    """The colour and marker of one of several measured curves."""
-    return {"color": SERIES[number % len(SERIES)], "marker": MARKERS[number % len(MARKERS)]}
+def series(number: int, points: int = 1) -> dict[str, Any]:
+    """The colour and marker of one of several measured curves, with a dozen markers or so."""
+    colour, marker = SERIES[number % len(SERIES)], MARKERS[number % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markevery": max(1, points // 12)}
 
 
 def log_scale(axes: Axes, which: str = "y") -> None:

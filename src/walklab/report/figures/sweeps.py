@@ -1,0 +1,94 @@
+"""Any measurement over the swept axes: curves with bands over seeds, and a heat map."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from walklab.report import style
+from walklab.report.figures.choosing import spread
+from walklab.report.section import Plot
+from walklab.report.study import Tables
+
+PLAIN_SETTINGS = ("graph", "target", "sampler", "chain", "start", "alpha", "k", "T", "eps", "lazy")
+MOST_CURVES = 8
+#: With fewer cases, the claims' own figures already show the usual axes.
+MANY_CASES = 24
+USUAL_AXES = ("alpha", "k", "graph.n")
+
+
+def sweep_plot(table: str, column: str, name: str) -> Plot:
+    """`column` of `table`, called `name`, against the setting that takes the most values."""
+    caption = f"From tables/{table}.csv. Of many curves, an even selection is drawn."
+    return Plot(f"sweep-{table}", table, partial(_sweep, table, column, name), caption)
+
+
+def _sweep(table: str, column: str, name: str, tables: Tables) -> Figure | None:
+    rows = tables[table]
+    rows = rows[np.isfinite(rows[column].astype(float))]
+    settings = [c for c in rows if (c in PLAIN_SETTINGS or "." in c) and rows[c].nunique() > 1]
+    numeric = sorted((c for c in settings if _is_axis(rows, c)), key=lambda c: -rows[c].nunique())
+    seeds = "seed" in rows and rows["seed"].nunique() > 1
+    x = numeric[0] if numeric else "seed"
+    if not seeds and (not numeric or (len(rows) < MANY_CASES and x in USUAL_AXES)):
+        return None
+    rows = rows[rows[x].notna()].astype({x: float, column: float})
+    others = [c for c in settings if c != x and rows[c].nunique() > 1]
+    y = next((c for c in numeric if c in others and _is_grid(rows, x, c)), None)
+    figure, grid = style.panels(f"How does {name} move over the sweep?", 2 if y else 1, height=3.3)
+    _curves(grid[0], rows, x, column, others)
+    grid[0].set(xlabel=x, ylabel=name, title="Median, and range over seeds" if seeds else "")
+    if y:
+        _heat_map(grid[1], rows, x, y, column, name)
+    style.shared_legend(figure, 4 if len(others) < 2 else 2)
+    return figure
+
+
+def _is_axis(rows: pd.DataFrame, setting: str) -> bool:
+    """Whether a numeric setting varies within one family, and not only between families."""
+    kinds = [c for c in ("graph", "target") if c in rows]
+    return rows[setting].dtype.kind in "if" and rows.groupby(kinds)[setting].nunique().max() > 1
+
+
+def _is_grid(rows: pd.DataFrame, x: str, y: str) -> bool:
+    pairs = rows[[x, y]].dropna().drop_duplicates()
+    return len(pairs) > 0.75 * pairs[x].nunique() * pairs[y].nunique()
+
+
+def _wide(values: pd.Series) -> bool:
+    return bool(0 < 30 * values.min() < values.max())
+
+
+def _curves(axes: Axes, rows: pd.DataFrame, x: str, column: str, others: list[str]) -> None:
+    groups = list(rows.groupby(others, sort=False, dropna=False)) if others else [((), rows)]
+    for number, (values, part) in enumerate(spread(groups, MOST_CURVES)):
+        given = zip(others, values, strict=True)
+        label = ", ".join(
+            f"{key}={value}" for key, value in given if pd.notna(value) and value != ""
+        )
+        band = part.groupby(x)[column].agg(["min", "median", "max"])
+        look = style.series(number, len(band))
+        axes.plot(band["median"], **look, label=style.short(label, 48))
+        if (band["min"] < band["max"]).any():
+            axes.fill_between(band.index, band["min"], band["max"], color=look["color"], alpha=0.2)
+    style.log_scale(axes, "x" * _wide(rows[x]) + "y" * _wide(rows[column]))
+
+
+def _heat_map(axes: Axes, rows: pd.DataFrame, x: str, y: str, column: str, name: str) -> None:
+    cells = rows.pivot_table(index=y, columns=x, values=column, aggfunc="median")
+    scale = LogNorm() if _wide(rows[column]) else Normalize()
+    image = axes.imshow(
+        cells, style.COLOUR_MAP, scale, origin="lower", aspect="auto", interpolation="nearest"
+    )
+    for axis, values in ((axes.xaxis, cells.columns), (axes.yaxis, cells.index)):
+        places = spread(range(len(values)), 6)
+        axis.set_ticks(places, [f"{values[place]:.4g}" for place in places])
+    axes.set(xlabel=x, ylabel=y, title="Median over all else")
+    bar = axes.figure.colorbar(
+        image, label=name, format=FuncFormatter(lambda v, _: style.power_text(v))
+    )
+    bar.ax.yaxis.set_minor_locator(NullLocator())
