@@ -1,0 +1,2 @@
+# The base on which the options of groups are read.
+{}

@@ -1,0 +1,2 @@
+name: barbell
+n: 18

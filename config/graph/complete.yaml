@@ -1,0 +1,2 @@
+name: complete
+n: 10

@@ -1,0 +1,3 @@
+name: cycle
+n: 20
+directed: false

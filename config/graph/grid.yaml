@@ -1,0 +1,3 @@
+name: grid
+rows: 5
+cols: 5

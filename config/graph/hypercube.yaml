@@ -1,0 +1,2 @@
+name: hypercube
+# Its dimension is the top-level setting k.

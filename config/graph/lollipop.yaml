@@ -1,0 +1,2 @@
+name: lollipop
+n: 16

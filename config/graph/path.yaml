@@ -1,0 +1,2 @@
+name: path
+n: 20

@@ -1,0 +1,3 @@
+name: random_regular
+n: 100
+degree: 4

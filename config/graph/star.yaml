@@ -1,0 +1,2 @@
+name: star
+n: 10

@@ -1,0 +1,3 @@
+name: torus
+rows: 5
+cols: 5

@@ -1,0 +1,3 @@
+name: tree
+n: 31
+branching: 2  # children of each inner node

@@ -1,0 +1,2 @@
+name: independent_bits
+p: 0.3

@@ -1,0 +1,2 @@
+name: weights
+path: null  # lines of node and weight

@@ -1,0 +1,55 @@
+"""What a stage is given, and what it returns."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
+
+from walklab.claims.finding import Finding
+from walklab.errors import OutOfReach
+
+
+class Stored(Protocol):
+    def result(self, key: str) -> dict[str, Any]: ...
+
+    def arrays(self, key: str) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Task:
+    """`task["alpha"]` is a setting. A stage that raises `OutOfReach` is reported as undecided."""
+
+    params: dict[str, Any]
+    seed: int
+    #: What the graph is called.
+    subject: str
+    inputs: dict[str, str]
+    stored: Stored
+
+    def __getitem__(self, key: str) -> Any:
+        return self.params[key]
+
+    def option(self, group: str) -> dict[str, Any]:
+        """The parameters of the group's option, by their own names."""
+        own = {key: value for key, value in self.params.items() if key.startswith(f"{group}.")}
+        return {key.partition(".")[2]: value for key, value in own.items()}
+
+    def tables(self, stage: str) -> dict[str, dict[str, Any]]:
+        """What an input stage measured."""
+        result = self.stored.result(self.inputs[stage])
+        if result["declined"]:
+            raise OutOfReach(result["declined"])
+        return dict(result["tables"])
+
+
+@dataclass(frozen=True)
+class Output:
+    """`tables` maps each table's name to its columns, where a single value fills its column."""
+
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    finding: dict[str, Any] | None = None
+    #: For later stages.
+    arrays: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Output":
+        comparisons = [asdict(comparison) for comparison in finding.comparisons]
+        return cls(finding.tables, {"comparisons": comparisons, "missing": finding.missing})

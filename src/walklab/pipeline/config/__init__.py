@@ -1,0 +1,1 @@
+"""From YAML files and overrides to a validated experiment. Nothing here imports numeric code."""

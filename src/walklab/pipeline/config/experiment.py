@@ -1,0 +1,114 @@
+"""An experiment: named parts, each with its stages and the axes that span its points.
+
+Every setting is an axis, if only of one point. Axes stand in order of rank (config.yaml, the
+experiment, the part, the command line), and the last that gives a setting a value wins.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from walklab.pipeline.config.groups import GROUPS
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """An option of a group. Any axis outranks `defaults`; `given` has its own axis's rank."""
+
+    name: str
+    given: dict[str, Any]
+    defaults: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`${key}` in a YAML file: the value that `key` has at the same point."""
+
+    key: str
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Each point maps keys such as "alpha" or "graph.n" to values, and groups to a Choice."""
+
+    points: list[dict[str, Any]]
+    source: str = "config"
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The keys that any of its points sets."""
+        return {key for point in self.points for key in point}
+
+    def items(self) -> Iterator[tuple[str, Any]]:
+        return (item for point in self.points for item in point.items())
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    stages: tuple[str, ...]
+    axes: tuple[Axis, ...]
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    parts: tuple[Part, ...]
+    #: The keys given on the command line, each of which some case must read.
+    overridden: tuple[str, ...] = ()
+
+    def to_data(self, read: dict[str, set[tuple[Axis | Choice, str]]]) -> dict[str, Any]:
+        """The resolved config: for each part, only what its cases read."""
+        parts = {}
+        for part in self.parts:
+            axes = [_read_points(axis, read[part.name]) for axis in part.axes]
+            about = {"about": part.about} if part.about else {}
+            parts[part.name] = about | {
+                "stages": list(part.stages),
+                "axes": [_compact(points) for points in axes if any(points)],
+            }
+        return {"experiment": self.name, "title": self.title, "parts": parts}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Experiment":
+        parts = [
+            Part(
+                name, tuple(part["stages"]), tuple(map(_axis, part["axes"])), part.get("about", "")
+            )
+            for name, part in data["parts"].items()
+        ]
+        return cls(data["experiment"], data["title"], tuple(parts))
+
+
+def _read_points(axis: Axis, read: set[tuple[Axis | Choice, str]]) -> list[dict[str, Any]]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, Choice):
+            used = {key: item for key, item in value.defaults.items() if (value, key) in read}
+            return {"name": value.name} | {k: plain(v) for k, v in (used | value.given).items()}
+        return {"same_as": value.key} if isinstance(value, Reference) else value
+
+    return [{k: plain(v) for k, v in point.items() if (axis, k) in read} for point in axis.points]
+
+
+def _compact(points: list[dict[str, Any]]) -> Any:
+    """An axis over one key is stored as {key: values}, any other as its list of points."""
+    key = next(iter(points[0]), None)
+    if all(list(point) == [key] for point in points):
+        return {key: [point[key] for point in points]}  # type: ignore[index]
+    return points
+
+
+def _axis(stored: Any) -> Axis:
+    def revived(key: str, value: Any) -> Any:
+        if key in GROUPS:
+            return Choice(
+                value["name"], {k: revived("", v) for k, v in value.items() if k != "name"}
+            )
+        return Reference(value["same_as"]) if isinstance(value, dict) else value
+
+    if isinstance(stored, dict):
+        stored = [{key: value} for key, values in stored.items() for value in values]
+    return Axis([{key: revived(key, value) for key, value in point.items()} for point in stored])

@@ -1,0 +1,48 @@
+"""Which settings exist, and how each one's value is read."""
+
+from collections.abc import Mapping
+from typing import get_args
+
+from walklab.errors import InputError, suggestion
+from walklab.pipeline.config.fields import Option, Settings
+from walklab.pipeline.config.graphs import GRAPHS
+from walklab.pipeline.config.sampling import SAMPLERS, TARGETS
+
+GROUPS: dict[str, Mapping[str, type[Option]]] = {
+    "graph": GRAPHS,
+    "target": TARGETS,
+    "sampler": SAMPLERS,
+}
+
+_FIELDS = dict(Settings.model_fields) | {
+    f"{group}.{name}": field
+    for group, options in GROUPS.items()
+    for option in options.values()
+    for name, field in option.model_fields.items()
+}
+KEYS = (*GROUPS, *_FIELDS)
+
+
+def _mentions(annotation: object, kinds: tuple[type, ...]) -> bool:
+    """Whether a type is one of `kinds`, or a union with one of them."""
+    if getattr(annotation, "__origin__", annotation) in kinds:
+        return True
+    return any(_mentions(member, kinds) for member in get_args(annotation))
+
+
+#: For these a list is one value; for all others it is a sweep.
+LISTS = {key for key, field in _FIELDS.items() if _mentions(field.annotation, (list, tuple))}
+#: These are taken as typed, so that the node 007 is not the number 7.
+TEXTS = {key for key, field in _FIELDS.items() if _mentions(field.annotation, (str,))} - LISTS
+
+
+def check_key(key: str, others: tuple[str, ...] = ()) -> None:
+    """Refuse a key that no option of any group has."""
+    if key not in KEYS:
+        same_letters = [known for known in KEYS if known.lower() == key.lower()]
+        ending = [known for known in KEYS if known.endswith(f".{key}")]
+        exact = same_letters or ending
+        hint = f" Did you mean {exact[0]!r}?" if exact else suggestion(key, (*KEYS, *others))
+        if key == "damping":
+            hint = " Give alpha, the probability of jumping, which is 1 - damping."
+        raise InputError(f"{key!r} is not a setting.{hint}\n`walklab list` shows them all.")

@@ -1,0 +1,4 @@
+# Samplers beside their exact chains.
+use rule generate_graphs as run_metropolis with:
+    wildcard_constraints:
+        batch=r"metropolis-\d+",
