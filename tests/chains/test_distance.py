@@ -47,7 +47,7 @@ def test_curves_agree_with_matrix_powers(kind, n):
 
 
 def test_a_curve_from_fewer_starts_is_called_a_lower_bound(monkeypatch):
-    monkeypatch.setattr(distance, "EVERY_START_BUDGET", 0)
+    monkeypatch.setattr(distance, "CURVE_BUDGET", 0)
     chain = clustered_chain("undirected", 0, n=450)
     curve, found = wl.distance_curve(chain, 2000, every_step=True), wl.mixing_time(chain)
     assert not curve.worst_case

@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +90,9 @@ def test_advice_against_oscillation_works():
     ],
 )
 def test_matrices(matrix, phrase, expected):
-    assert phrase in words(matrix, "--matrix", "--out", "states.csv", name="chain.csv")
+    assert phrase in words(
+        matrix, "--matrix", "--out", "states.csv", "--report", "page.html", name="chain.csv"
+    )
     found = answer(matrix, "--matrix", name="chain.csv")
     assert found | expected == found
 
@@ -116,6 +120,7 @@ def test_a_bad_matrix_exits_2(matrix, message):
         ("--min-degree", "-1"),
         ("--out", "input.txt"),
         ("--report", "./input.txt"),
+        ("--out", "nodes.xlsx"),
         ("--out", "no/such/folder.csv"),
         ("--out", "same", "--report", "same"),
     ],
@@ -156,3 +161,23 @@ def test_trimming_shows_before_and_after():
 def test_labels_cannot_drive_the_terminal():
     text = run("\x1b[31ma,b\nb,c\nc,\x1b[31ma\n", "--undirected", name="odd.csv").stdout
     assert r"'\x1b[31ma'" in text
+
+
+def test_the_report_is_self_contained_and_keeps_labels_as_text():
+    run("<script>,$x_1\n$x_1,=1+1\n=1+1,<script>\n=1+1,d\n", "--undirected", "--report", "r.html")
+    page = Path("r.html").read_text()
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    figures = [base64.b64decode(svg).decode() for svg in re.findall('base64,([^"]+)', page)]
+    assert len(figures) == 4
+    assert all(label in figures[3] for label in ("&lt;script&gt;", "$x_1", "=1+1"))
+
+
+@pytest.mark.parametrize(
+    ("graph", "figures"),
+    [(families.path(2), 3), (families.cycle(500), 3), (families.small_world(2100, 2, 0.05), 4)],
+)
+def test_reports_on_periodic_and_larger_graphs(graph, figures):
+    run(edge_list(graph), "--format", "edges", "--report", "r.html")
+    assert Path("r.html").read_text().count("<figure>") == figures

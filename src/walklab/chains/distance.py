@@ -8,13 +8,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from walklab.chains.blas import one_blas_thread
-from walklab.chains.budget import Budget
+from walklab.chains.budget import DEFAULT_BUDGET, Budget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.evolution import Evolution
 from walklab.chains.memory import require_chain
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 FLOOR = 1e-13
 MOST_TIMES = 400
 MOST_STEPS_LISTED = 2_000_000
-EVERY_START_BUDGET = 4e10
+CURVE_BUDGET = 4e10
 CACHED_STATES = 50_000  # up to here a block of vectors moves about as fast as one
 WORST = "the worst start at each time"
 
@@ -81,6 +81,15 @@ def distance_curve(
             seen, distances = _follow_law(chain, _law(chain, start), pi, times(), T, floor)
             name = "the given law" if np.ndim(start) else f"state {start}"
     return DistanceCurve(np.array(seen), distances, floor, name, worst_case=name == WORST)
+
+
+def affordable_curve(chain: Chain, T: int, start: Any) -> DistanceCurve:
+    """`distance_curve`, ended early where stepping a large chain until T would be too dear."""
+    evolution = Evolution(chain, Budget(math.inf), lone=True)
+    if not (chain.held and squaring_price(chain.n, T) < DEFAULT_BUDGET):
+        while T > 1 and sum(evolution.price(leap, 1) for leap in _leaps(T)) > CURVE_BUDGET:
+            T //= 2
+    return distance_curve(chain, T, start)
 
 
 def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
@@ -180,7 +189,7 @@ def _worst_curve(
     evolution = Evolution(chain, Budget(math.inf))
     stepping = sum(evolution.price(int(leap), n) for leap in np.diff(seen))
     squaring = squaring_price(n, 1) * len(seen) if chain.held else math.inf
-    if min(stepping, squaring) > EVERY_START_BUDGET:
+    if min(stepping, squaring) > CURVE_BUDGET:
         name = f"state {chain.label(start)}, the slowest found: a lower bound on the worst"
         return (seen, distances), name
     if squaring < stepping:
@@ -225,6 +234,10 @@ def _times(T: int, every_step: bool) -> Iterator[int]:
         yield time
         time += 1 << max(time.bit_length() - bits, 0)
     yield T
+
+
+def _leaps(T: int) -> Iterator[int]:
+    return (later - time for time, later in pairwise(_times(T, every_step=False)))
 
 
 def _law(chain: Chain, start: Any) -> np.ndarray:

@@ -16,7 +16,8 @@ from walklab.progress import announce
 
 SMALL = 400  # states
 HELD_NUMBERS = 2**26  # in the powers kept, beyond those kept as checkpoints
-ROWS_A_TASK = 256
+ROWS_A_PAIR = 1024  # of tasks
+WORTH_A_THREAD = 10**7  # multiplications
 CHECKPOINT = 8  # every eighth power is kept, and the others are squared from it again
 SIGNIFICANT_BITS = 52  # of a time; lower ones move the distance by less than rounding
 MOST_DOUBLINGS = 1200  # more than any rate that a double can hold calls for
@@ -48,7 +49,9 @@ class Powers:
     def _product(self, rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         self.budget.spend(DENSE_PRICE * rows.size * self.n)
         product = np.empty((len(rows), self.n))
-        parts = [slice(first, first + ROWS_A_TASK) for first in range(0, len(rows), ROWS_A_TASK)]
+        tasks = 2 * math.ceil(len(rows) / ROWS_A_PAIR) if rows.size * self.n > WORTH_A_THREAD else 1
+        size = math.ceil(len(rows) / tasks)
+        parts = [slice(first, first + size) for first in range(0, len(rows), size)]
         in_parallel(lambda part: np.matmul(rows[part], matrix, out=product[part]), parts)
         return product
 

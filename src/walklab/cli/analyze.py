@@ -5,14 +5,18 @@ import sys
 import textwrap
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from walklab.cli.outputs import check_outputs
+from walklab.cli.outputs import check_ending, check_outputs
 from walklab.cli.reading import reading_options
 from walklab.cli.terminal import showing_progress
 from walklab.errors import InputError, in_interval
-from walklab.io.options import ReadOptions
+from walklab.io.options import STANDARD_INPUT, ReadOptions
+
+if TYPE_CHECKING:
+    from walklab.chains.analysis import Analysis
 
 MARGIN = 11
 WIDEST = 100
@@ -59,6 +63,8 @@ def command(
     in_interval("--min-degree", min_degree, 0, float("inf"), "[)")
     in_interval("--budget", budget or 0, 0, float("inf"))
     check_outputs(file, out, report)
+    check_ending("--out", out, ".csv", ".parquet")
+    check_ending("--report", report, ".html", ".htm")
 
     from walklab.chains.analysis import analyze
     from walklab.chains.start_times import start_times
@@ -84,6 +90,11 @@ def command(
             escaped = write_table(columns, out)
             formulas = f" (labels that a spreadsheet would run got an apostrophe: {escaped:,})"
             written.append(f"{out}{formulas if escaped else ''}")
+        if report:
+            _write_page(
+                found, "standard input" if file == STANDARD_INPUT else Path(file).name, report
+            )
+            written.append(str(report))
 
     if as_json:
         click.echo(analysis_json(found))
@@ -91,6 +102,15 @@ def command(
         _print(paragraphs(found) | ({"Wrote": ", ".join(written)} if written else {}))
     if unmet:
         raise InputError(f"--each-start needs a larger --budget. {unmet}")
+
+
+def _write_page(found: "Analysis", name: str, path: Path) -> None:
+    from walklab.io.tables import _replacing
+    from walklab.report.analysis_page import analysis_page
+
+    page = analysis_page(found, name).encode(errors="replace")
+    with _replacing(path.expanduser()) as file:
+        file.write(page)
 
 
 def _print(paragraphs: dict[str, str]) -> None:

@@ -18,3 +18,9 @@ def check_outputs(source: str, *outputs: Path | None) -> None:
             if path.samefile(other) if both_exist else path.resolve() == other.resolve():
                 raise InputError(f"Writing {output} would overwrite {other}; choose another name.")
         taken.append(path)
+
+
+def check_ending(flag: str, output: Path | None, *endings: str) -> None:
+    """Refuse a name that promises a format other than the one that would be written."""
+    if output is not None and output.suffix.lower() not in endings:
+        raise InputError(f"{flag} must end in {' or '.join(endings)}; got {str(output)!r}.")
