@@ -89,7 +89,7 @@ def eigenvalues(found: Analysis) -> Figure | None:
         whole.set_title(f"{which} {len(values):,}")
     else:
         values = values if ends.complete else np.append(values, ends.lambda_min)
-        whole.hist(values, 51, (-1.02, 1.02), color=style.BLUE)
+        whole.hist(values, 51, range=(-1.02, 1.02), color=style.BLUE)
         for end in (-1, 1):
             whole.axvline(end, **style.THEORY)
         whole.set(xlabel="eigenvalue", ylabel="count")
