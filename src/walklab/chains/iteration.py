@@ -27,7 +27,7 @@ def iterate(
 ) -> tuple[np.ndarray, float]:
     """A solution with no negative entry, and its proven relative error, which may be infinite.
 
-    `terms` is how many terms `step` sums for each entry, and `products` limits each Krylov solve.
+    `terms` is how many terms are summed for each entry, and `products` limits each Krylov solve.
     """
 
     def apply(values: np.ndarray) -> np.ndarray:

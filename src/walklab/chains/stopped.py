@@ -67,7 +67,7 @@ class Stopped:
     def elimination(self) -> Elimination:
         if self.moves is None:
             raise TooLarge("This chain is too large to list its moves.")
-        if self.moves.nnz > len(self.inside) ** 2 / 4 and len(self.inside) <= DENSE_LIMIT:
+        if _is_dense(self.moves):
             return Elimination(_dense_block(self.moves, self.inside), self._exits)
         return Elimination(self.moves[self.inside][:, self.inside], self._exits)
 
@@ -76,8 +76,8 @@ class Stopped:
 
         Several columns of gains are always eliminated, since they share that work.
         """
-        small = self.n <= ALWAYS_ELIMINATE and self.moves is not None
-        if small or gains.ndim > 1 or "elimination" in vars(self):
+        cheap = self.moves is not None and (self.n <= ALWAYS_ELIMINATE or _is_dense(self.moves))
+        if cheap or gains.ndim > 1 or "elimination" in vars(self):
             return self._eliminate(gains, left)
         quick = None
         if self.moves is None or depth_from_first(self.moves) < DEEP:
@@ -118,8 +118,13 @@ class Stopped:
             rates = kept_entries(rates, entry_rows(rates) != rates.indices)
             leaving = self._exits + rates.sum(axis=1)
             rates = rates.T.tocsr() if left else rates
-            step, terms = rates.dot, np.diff(rates.indptr)
+            # `leaving` is a rounded sum too.
+            step, terms = rates.dot, np.diff(rates.indptr) + np.diff(self.moves.indptr)[self.inside]
         return Solution(*iterate(step, leaving, gains, terms, products), ITERATION)
+
+
+def _is_dense(moves: sp.csr_array) -> bool:
+    return moves.shape[0] <= DENSE_LIMIT and moves.nnz > moves.shape[0] ** 2 / 16
 
 
 def _dense_block(moves: sp.csr_array, inside: np.ndarray) -> np.ndarray:
