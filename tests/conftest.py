@@ -25,3 +25,29 @@ def data():
     if not folder.is_dir():
         pytest.skip("no public data sets; set WALKLAB_DATA")
     return folder
+
+
+@pytest.fixture
+def study_of(tmp_path, monkeypatch):
+    """Runs a study in this process, in an empty folder, and opens it. Snakemake plays no part."""
+    from walklab import load_study
+    from walklab.pipeline import gather, publish
+    from walklab.pipeline.layout import Results
+    from walklab.pipeline.planner import plan_command
+    from walklab.pipeline.run import Run
+
+    monkeypatch.chdir(tmp_path)
+
+    def run_study(*overrides, config_dir=None, report=False):
+        plan, run = plan_command(overrides, config_dir), Run(Results(tmp_path))
+        run.freeze(plan, {})
+        try:
+            gather.gather_tables(run)  # It computes whatever the store lacks.
+            if report:
+                publish.draw_figures(run, "1", "1")
+            publish.write_report(run)
+        finally:
+            run.remove()
+        return load_study(run.results.root / plan.study)
+
+    return run_study

@@ -2,6 +2,7 @@
 
 import math
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from walklab.claims.finding import Comparison, Finding
 
 DENSE_STATES = 5_000
 ROUNDING = 1e-9  # of a mean of up to 200,000 laws, each that many products from the start
+OSCILLATING_STEPS = 24
 DISTANCE = "1-norm distance of the average"
 
 
@@ -25,12 +27,14 @@ def time_average(chain: Chain, start: np.ndarray, T: int, stepped: Chain | None 
     # With several stationary laws, their even mixture shows that the limit depends on the start.
     pi = law.shares / classes.closed.sum()
     times = np.arange(1, horizon(chain, T) + 1)
-    total, averaged, single = np.zeros(chain.n), [], []
+    total, averaged, single, at_start = np.zeros(chain.n), [], [], []
+    home = int(np.argmax(start))
     for t, current in enumerate(islice(laws(stepped or chain, start, len(times)), 1, None), 1):
         deviation = current - pi
         total += deviation
         averaged.append(np.abs(total).sum() / t)
         single.append(np.abs(deviation).sum())
+        at_start.append(current[home])
     norm = math.nan if missing or chain.n > DENSE_STATES else _fundamental_norm(chain, pi)
     distances, bounds = np.array(averaged), 2 * norm / times
     bites = bounds < 2
@@ -42,7 +46,15 @@ def time_average(chain: Chain, start: np.ndarray, T: int, stepped: Chain | None 
             doubt = f"Z is dense, and is found for up to {DENSE_STATES:,} states."
         comparison = Comparison(f"{DISTANCE} at t = {len(times)}", averaged[-1], doubt=doubt)
     curve = thinned(t=times, average=distances, single=np.array(single), bound=bounds)
-    return Finding([comparison], missing, {"time_average": curve | {"period": classes.period}})
+    # Thinned, the zigzag of a periodic chain would alias; its upper envelope does not.
+    curve["average_at_most"] = np.maximum.accumulate(distances[::-1])[::-1][curve["t"] - 1]
+    tables: dict[str, Any] = {"time_average": curve | {"period": classes.period}}
+    if (classes.period or 0) > 1:
+        early = np.array(at_start[:OSCILLATING_STEPS])
+        steps = times[: len(early)]
+        tables["oscillation"] = {"t": steps, "node": chain.label(home), "pi": pi[home]}
+        tables["oscillation"] |= {"probability": early, "average": np.cumsum(early) / steps}
+    return Finding([comparison], missing, tables)
 
 
 def _fundamental_norm(chain: Chain, pi: np.ndarray) -> float:

@@ -31,9 +31,9 @@ class Comparison:
             return None
         if self.statistical:
             return abs(math.log(max(self.measured, 1e-300)) / math.log(self.bound))
-        if self.relation == "=":
+        if self.relation == "exactly":
             return 1 + abs(self.measured - self.bound)
-        small, large = (self.measured, self.bound)[:: 1 if self.relation == "≤" else -1]
+        small, large = (self.measured, self.bound)[:: 1 if self.relation == "at most" else -1]
         return small / large if large > 0 else None
 
     def at_level(self, level: float) -> "Comparison":
@@ -47,19 +47,25 @@ class Comparison:
 
 
 def at_most(quantity: str, measured: float, bound: float, error: float = 0.0) -> Comparison:
-    return Comparison(quantity, float(measured), "≤", float(bound), bool(measured <= bound + error))
+    return Comparison(
+        quantity, float(measured), "at most", float(bound), bool(measured <= bound + error)
+    )
 
 
 def at_least(quantity: str, measured: float, bound: float, error: float = 0.0) -> Comparison:
-    return Comparison(quantity, float(measured), "≥", float(bound), bool(measured >= bound - error))
+    return Comparison(
+        quantity, float(measured), "at least", float(bound), bool(measured >= bound - error)
+    )
 
 
 def equal(quantity: str, measured: int, expected: int) -> Comparison:
-    return Comparison(quantity, float(measured), "=", float(expected), bool(measured == expected))
+    return Comparison(
+        quantity, float(measured), "exactly", float(expected), bool(measured == expected)
+    )
 
 
 def p_value(quantity: str, p: float) -> Comparison:
-    return Comparison(f"p-value of {quantity}", float(p), "≥", statistical=True)
+    return Comparison(f"p-value of {quantity}", float(p), "at least", statistical=True)
 
 
 def unknown(quantity: str, why: str) -> Comparison:

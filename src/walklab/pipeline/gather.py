@@ -53,6 +53,7 @@ def gather_tables(run: Run) -> None:
     pieces["spectra"].sort(key=lambda piece: piece[0].params["chain"] != "walk")
     tables = {name: pd.DataFrame(columns=columns) for name, columns in PROMISED.items()}
     tables |= {name: _table(parts, plan) for name, parts in pieces.items() if parts}
+    tables["claims"].insert(0, "claim", tables["claims"].pop("claim"))
     types = write_tables(tables | summarise(tables), run.draft / "tables")
     notes = {"column_types": types, "compute_seconds": seconds, "failed": failed}
     write_json(run.folder / "gathered.json", notes)

@@ -165,12 +165,15 @@ SECTIONS = [
         "time-average",
         [
             Plot(
+                "oscillation", "oscillation", convergence.oscillation, "Seen from the start node."
+            ),
+            Plot(
                 "time-average",
                 "time_average",
                 convergence.time_average,
                 "On a periodic chain the law at step t never approaches π, but its average does. "
                 "With two components, π is their even mixture, which neither start reaches.",
-            )
+            ),
         ],
         seen=sentences.time_average,
     ),

@@ -50,5 +50,5 @@ def apart_from(rows: pd.DataFrame, setting: str) -> pd.Series:
     return rows["case"].str.replace(rf", {setting}=[^,]*", "", regex=True)
 
 
-def titled(case: str, verdict: str = HOLDS) -> str:
-    return fill(short(case, 62), 34) + ("" if verdict == HOLDS else f"\n({verdict})")
+def titled(case: str, verdict: str = HOLDS, width: int = 27) -> str:
+    return fill(short(case, 62), width) + ("" if verdict == HOLDS else f"\n({verdict})")

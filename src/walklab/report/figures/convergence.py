@@ -24,6 +24,19 @@ def distance_and_bound(tables: Tables) -> Figure:
     return figure
 
 
+def oscillation(tables: Tables) -> Figure:
+    cases = showcase(tables, "time-average", "oscillation", 3)
+    figure, grid = style.panels("A periodic walk oscillates, and its average settles", len(cases))
+    for axes, (title, rows) in zip(grid, cases, strict=True):
+        axes.plot(rows["t"], rows["probability"], **style.CONTRAST, marker=".", label="at step t")
+        axes.plot(rows["t"], rows["average"], **style.MEASURED, label="averaged up to t")
+        axes.axhline(rows["pi"].iloc[0], **style.THEORY, label="π")
+        node = style.short(rows["node"].iloc[0], 10)
+        axes.set(title=title, xlabel="step t", ylabel=f"chance of being at {node}")
+    style.shared_legend(figure)
+    return figure
+
+
 def time_average(tables: Tables) -> Figure:
     cases = showcase(tables, "time-average", "time_average")
     figure, grid = style.panels("Does the average settle when the walk does not?", len(cases))
@@ -31,7 +44,7 @@ def time_average(tables: Tables) -> Figure:
         low = 0.1 / rows["t"].max()
         for column, look, label in (
             ("single", style.CONTRAST, "the law at step t"),
-            ("average", style.MEASURED, "the average up to t"),
+            ("average_at_most", style.MEASURED, "the average up to t (upper envelope)"),
             ("bound", style.THEORY, "2‖Z‖∞/t"),
         ):
             axes.plot(rows["t"], rows[column].clip(lower=low / 2), **look, label=label)

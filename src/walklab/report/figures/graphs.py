@@ -10,7 +10,7 @@ from walklab.report import style
 from walklab.report.figures.choosing import by_case, showcase, spread, titled
 from walklab.report.study import Tables
 
-NAMED_NODES = 16
+PANEL_POINTS = 95  # about the width that a drawing gets
 
 
 def drawings(tables: Tables) -> Figure:
@@ -21,13 +21,15 @@ def drawings(tables: Tables) -> Figure:
         position = pd.Index(nodes["node"])
         ends = np.c_[position.get_indexer(edges["source"]), position.get_indexer(edges["end"])]
         at = _layout(len(nodes), ends)
-        size = 190 if len(nodes) <= NAMED_NODES else 45
+        apart = np.linalg.norm(at[:, None] - at, axis=2)
+        crowding = np.min(apart, initial=np.inf, where=apart > 0) / max(apart.max(), 1)
+        size = np.clip(PANEL_POINTS * crowding, 6, 14) ** 2
         _draw_edges(axes, at, ends, bool(nodes["directed"].iloc[0]), np.sqrt(size) / 2)
         share = (nodes["pi"] / nodes["pi"].max()).to_numpy()
         dots = axes.scatter(
             at[:, 0], at[:, 1], size, share, cmap=style.COLOUR_MAP, vmin=0, vmax=1, zorder=3
         )
-        if len(nodes) <= NAMED_NODES:
+        if size > 100:
             for (x, y), name, level in zip(at, nodes["node"], share, strict=True):
                 inside = len(name) <= 3
                 axes.annotate(
@@ -41,7 +43,7 @@ def drawings(tables: Tables) -> Figure:
                     va="center",
                 )
         law = "" if nodes["law"].iloc[0] == "walk" else "\n(PageRank)"
-        axes.set_title(titled(style.short(case, 26)) + law)
+        axes.set_title(titled(case, width=23) + law, fontsize=9)
         axes.set_aspect("equal", adjustable="datalim")
         axes.margins(0.14)
         axes.set_axis_off()

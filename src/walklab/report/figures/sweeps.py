@@ -1,6 +1,7 @@
 """Any measurement over the swept axes: curves with bands over seeds, and a heat map."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from walklab.report.study import Tables
 
 PLAIN_SETTINGS = ("graph", "target", "sampler", "chain", "start", "alpha", "k", "T", "eps", "lazy")
 MOST_CURVES = 8
-#: With fewer cases, the claims' own figures already show the usual axes.
+#: With fewer cases of a family, the claims' own figures already show the usual axes.
 MANY_CASES = 24
 USUAL_AXES = ("alpha", "k", "graph.n")
 
@@ -34,7 +35,8 @@ def _sweep(table: str, column: str, name: str, tables: Tables) -> Figure | None:
     numeric = sorted((c for c in settings if _is_axis(rows, c)), key=lambda c: -rows[c].nunique())
     seeds = "seed" in rows and rows["seed"].nunique() > 1
     x = numeric[0] if numeric else "seed"
-    if not seeds and (not numeric or (len(rows) < MANY_CASES and x in USUAL_AXES)):
+    few = _by_kind(rows).size().max() < MANY_CASES and set(numeric) <= set(USUAL_AXES)
+    if not seeds and (few or not numeric):
         return None
     rows = rows[rows[x].notna()].astype({x: float, column: float})
     others = [c for c in settings if c != x and rows[c].nunique() > 1]
@@ -50,8 +52,11 @@ def _sweep(table: str, column: str, name: str, tables: Tables) -> Figure | None:
 
 def _is_axis(rows: pd.DataFrame, setting: str) -> bool:
     """Whether a numeric setting varies within one family, and not only between families."""
-    kinds = [c for c in ("graph", "target") if c in rows]
-    return rows[setting].dtype.kind in "if" and rows.groupby(kinds)[setting].nunique().max() > 1
+    return rows[setting].dtype.kind in "if" and _by_kind(rows)[setting].nunique().max() > 1
+
+
+def _by_kind(rows: pd.DataFrame) -> Any:
+    return rows.groupby([c for c in ("graph", "target") if c in rows])
 
 
 def _is_grid(rows: pd.DataFrame, x: str, y: str) -> bool:
