@@ -18,8 +18,9 @@ from walklab.jit import in_parallel, kernel
 THIN = 3
 
 # Within this many slots, pages are then sorted by their number of links. The processor can foresee
-# where each row ends, and a sweep takes about half the time.
-WINDOW = 512
+# where each row ends, and a sweep takes about half the time. Hubs gather at each window's end, so
+# with a power of two they would all compete for the same few lines of the cache.
+WINDOW = 503
 LONG_ROW = 48  # Longer rows are left in their order.
 
 PAGES_PER_TASK = 1 << 16
