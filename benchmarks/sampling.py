@@ -4,7 +4,8 @@ Times are the best of up to three calls, after compilation, and include all set-
 couplings or the matrix to the draws. dwave-samplers runs its Metropolis rule in random order at a
 fixed temperature on a prepared model, one call for each thread. QuantEcon gets the same sparse
 matrix. SciPy builds the CSR matrix directly, already transposed, since that product is the
-faster. The hand-written loops draw their random numbers in advance and keep the same trace.
+faster. The hand-written loops draw their random numbers in advance and keep the same trace. An
+Ising row's note gives the mean final energy of walklab's chains and then of the peer's.
 """
 
 import math
@@ -122,7 +123,7 @@ def walker_rows() -> Iterator[Row]:
         if n < 100:
             walk(chain.lazy(), starts, 10, 0), theirs(matrix, starts, 10)
         mine = time_call(partial(walk, chain, starts, 100_000, 0))
-        peer = time_call(partial(theirs, matrix, starts, 100_000), 1)
+        peer = time_call(partial(theirs, matrix, starts, 100_000), 3 if n < 100 else 1)
         work = f"128 walks of 100,000 steps, {n:,} nodes" + ", weighted" * weighted
         yield Row(work, "function", mine, "QuantEcon", peer, "20×" * (n == 500_000))
 
@@ -152,6 +153,7 @@ def exact_rows() -> Iterator[Row]:
         chain = on_cube(wl.Ising(couplings, 0.4))
         return wl.distance_curve(chain, T, start="0" * chain.k).distances[1:]
 
+    ours(spin_glass(families.torus(4, 4)), 2)  # The first call loads the kernels.
     for shape, T in [((3, 4), 200), ((4, 5), 200), ((4, 6), 20)]:
         couplings, k = spin_glass(families.torus(*shape)), math.prod(shape)
         mine = time_call(partial(ours, couplings, T), 3 if k < 24 else 1)
@@ -252,7 +254,9 @@ def feature_rows() -> Iterator[Row]:
     magnet, rng = wl.CurieWeiss(20, 0.5), np.random.default_rng(0)
     yield sampling("Curie–Weiss, k = 20, 4 chains, whole trace", on_cube(magnet), 10**6, thin=1)
     yield sampling("The same, 200,000 short chains", on_cube(magnet), 20, 200_000, thin=1)
-    yield timed("The same, marginals and errors", partial(estimate, on_cube(magnet), 1e7), 4e7)
+    for T in (250_000, 250_000_000):
+        call = partial(estimate, on_cube(magnet), T)
+        yield timed("The same, marginals and errors", call, 4 * T, repeats=2 if T < 1e6 else 1)
     custom = wl.metropolis(magnet.cube, magnet, proposal=Proposal(flip_one))
     yield sampling("The same, a Python proposal", custom, 20_000)
     for side in (30, 1_000):
@@ -262,7 +266,7 @@ def feature_rows() -> Iterator[Row]:
         k, torus = side**2, families.torus(side, side)
         glass = wl.Ising(spin_glass(torus), 0.4)
         yield sampling(f"Heat bath, Ising, k = {k:,}", on_cube(glass, "heat-bath"), 10**6, 16)
-        yield sampling(f"Informed flips, Ising, k = {k:,}", on_cube(glass, "informed"), 10**7 // k)
+        yield sampling(f"Informed flips, Ising, k = {k:,}", on_cube(glass, "informed"), 10**5)
         yield sampling(f"Hard-core, k = {k:,}", on_cube(HardCore(torus)), 10**6, 16)
         tempered = tempering(glass.cube, glass, np.linspace(0.3, 1, 8))
         yield sampling(f"Tempering on 8 rungs, Ising, k = {k:,}", tempered, 500_000)
@@ -279,12 +283,9 @@ def feature_rows() -> Iterator[Row]:
         glass = wl.Ising(spin_glass(families.torus(*shape)), 0.2)
         yield timed(f"π, Σf and marginals, k = {glass.k}", partial(truth, glass))
         if glass.k < 24:
-            yield timed(
-                f"Gap, k = {glass.k}", lambda glass=glass: wl.spectrum(on_cube(glass)), repeats=1
-            )
+            yield timed(f"Gap, k = {glass.k}", partial(wl.spectrum, on_cube(glass)), repeats=1)
             tau = partial(autocorrelation_time, on_cube(glass), lambda X: X[:, 0], True)
             yield timed(f"True autocorrelation time, k = {glass.k}", tau, repeats=1)
     for k in (1_000, 10_000):
-        chain = on_cube(wl.CurieWeiss(k, 0.5))
-        curve = lambda chain=chain: wl.distance_curve(lumped(chain), 10 * chain.k, start="0")  # noqa: E731
+        curve = partial(wl.distance_curve, lumped(on_cube(wl.CurieWeiss(k, 0.5))), 10 * k, "0")
         yield timed(f"Lumped distance curve, k = {k:,}, {10 * k:,} steps", curve, repeats=1)

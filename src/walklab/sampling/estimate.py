@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.runs import Crowd, draws_kept
+from walklab.chains.runs import draws_kept
 from walklab.chains.streams import outer
 from walklab.errors import InputError, whole_number
 from walklab.jit import in_parallel, threads
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BATCHES = 64
 LONG_BATCH = 5  # autocorrelation times
-BUFFER = 1 << 23  # bytes of states held at once
+BUFFER = 1 << 23  # bytes of states, or of their values, held at once
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -89,10 +89,18 @@ def estimate(
         values = values_at(h, states.reshape(-1, *states.shape[2:]), cube, vectorised)
         return values.reshape(*states.shape[:2], *values.shape[1:])
 
-    sums = _Sums()
+    sums, held = _Sums(), 1  # The first draw shows how much room a value of h takes.
     per_chain = min(-(-BATCHES // chains), draws)
     for first, last in pairwise(draws * batch // per_chain for batch in range(per_chain + 1)):
-        _run_batch(crowd, sums, observe, range(first, last), thin, draws)
+        while first < last:
+            announce("Sampling", first / draws)
+            count = min(held, last - first)
+            states = crowd.room_for(count)
+            crowd.advance(count * thin, thin, states, None)
+            sums.add(values := observe(states))
+            first += count
+            held = max(BUFFER * count // max(states.nbytes, values.nbytes), 1)
+        sums.end_batch()
     acceptance = (crowd.moves.sum() - moves) / (chains * draws * thin)
     return Estimate(*sums.summary(thin), acceptance, crowd.evaluations - evaluations)
 
@@ -144,17 +152,6 @@ class _Sums:
             reason = "h, or an entry of it, never varied, so its error is unknown."
         parts = self._origin + mean, error, time, effective
         return (*(part.reshape(self._shape)[()] for part in parts), not reason, reason)  # type: ignore[return-value]
-
-
-def _run_batch(crowd: Crowd, sums: _Sums, observe: Any, batch: range, thin: int, of: int) -> None:
-    held = max(BUFFER // crowd.starts.nbytes, 1)
-    for first in batch[::held]:
-        announce("Sampling", first / of)
-        count = min(held, batch.stop - first)
-        states = crowd.room_for(count)
-        crowd.advance(count * thin, thin, states, None)
-        sums.add(observe(states))
-    sums.end_batch()
 
 
 def _error_of_mean(means: np.ndarray) -> np.ndarray:

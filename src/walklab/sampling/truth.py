@@ -1,5 +1,6 @@
 """What a sampler should find: π, Σf and the marginals, and how correlated its draws really are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +13,15 @@ from walklab.chains.structure import structure
 from walklab.errors import InputError, OutOfReach
 from walklab.progress import announce
 from walklab.records import Record
-from walklab.sampling.density import BATCH_BITS, Target
+from walklab.sampling.density import Target
 from walklab.sampling.observables import checked_h, cube_of, values_at
 from walklab.sampling.on_cube import CubeSampler
 from walklab.sampling.rules import METROPOLIS
-from walklab.sampling.sampler import Sampler
 
 if TYPE_CHECKING:
     import pandas as pd
 
+BATCH = 1 << 14  # states
 TOLERANCE = 1e-10  # of the residual, against h's standard deviation
 TRUSTED = 1e-5
 MOST_ITERATIONS = 50_000
@@ -38,7 +39,8 @@ class Truth(Record):
 
     def expectation(self, h: Any, vectorised: bool = False) -> Any:
         """E[h] under π, for h as `estimate` takes it."""
-        return np.tensordot(self.pi, _listed(h, self.chain, self.pi, vectorised), 1)[()]
+        batches = _batches(h, self.chain, self.pi, vectorised)
+        return sum(np.einsum("i,i...", self.pi[states], values) for states, values in batches)
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -95,11 +97,12 @@ def autocorrelation_time(chain: Chain, h: Any, vectorised: bool = False) -> Auto
     classes = structure(chain)
     if classes.period is None:
         raise InputError(f"This chain has no autocorrelation time: {classes.obstacle}.")
-    pi = truth(chain).pi if isinstance(chain, Sampler) and chain.known_reversible else None
-    pi = stationary(chain).pi if pi is None else pi
-    values = _listed(h, chain, pi, vectorised)
-    if values.ndim != 1:
-        raise InputError(f"h must give one number for a state; got shape {values.shape[1:]}.")
+    pi = stationary(chain).pi
+    values = np.zeros(len(pi))
+    for states, batch in _batches(h, chain, pi, vectorised):
+        if batch.ndim != 1:
+            raise InputError(f"h must give one number for a state; got shape {batch.shape[1:]}.")
+        values[states] = batch
     if np.ptp(values[pi > 0]) == 0:
         raise InputError("h is constant, so it has no autocorrelation time.")
     mean = _inner(pi, values)
@@ -155,22 +158,16 @@ def _inner(pi: np.ndarray, *factors: np.ndarray) -> float:
     return float(np.einsum(",".join("i" * (len(factors) + 1)) + "->", pi, *factors))
 
 
-def _listed(h: Any, chain: Chain, pi: np.ndarray, vectorised: bool) -> np.ndarray:
-    """h at every state, and 0 where π is 0, since h need not be defined there."""
-    h, cube, support = checked_h(h, chain), cube_of(chain), np.flatnonzero(pi)
-    size = max(BATCH_BITS // cube.k, 1) if cube else len(support)
-    table = None
-    for first in range(0, len(support), size):
+def _batches(
+    h: Any, chain: Chain, pi: np.ndarray, vectorised: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """States and h at them, wherever π > 0: h need not be defined elsewhere."""
+    h, support = checked_h(h, chain), np.flatnonzero(pi)
+    cube = cube_of(chain) if callable(h) else None
+    for first in range(0, len(support), BATCH):
         announce("Listing h", first / len(support))
-        states = support[first : first + size]
-        if cube and callable(h):
-            values = values_at(h, cube.bits(states), cube, vectorised)
-        else:
-            values = values_at(h, states, None, vectorised)
-        table = np.zeros((len(pi), *values.shape[1:])) if table is None else table
-        table[states] = values
-    assert table is not None
-    return table
+        states = support[first : first + BATCH]
+        yield states, values_at(h, cube.bits(states) if cube else states, cube, vectorised)
 
 
 def _marginals(pi: np.ndarray) -> np.ndarray:
