@@ -3,24 +3,20 @@
 S has the eigenvalues of P. If Sx = λx then x/√π is a right eigenvector of P, and x·√π a left one.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.chain import Chain
 from walklab.chains.reversibility import balancing_law
+from walklab.chains.tiles import Tiled
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.matrices import with_entries
-from walklab.jit import kernel, threads
+from walklab.jit import kernel
 
 SMALL = 2_048  # states for which loading a kernel takes longer than the work
-ENTRIES_A_THREAD = 1_000_000
-WINDOW = 2_048  # rows
 LOG_RANGE = 2_600  # the widest spread of ln π over which √π, centred, stays a normal float
-_NO_WEIGHTS = np.empty(0)
 
 
 class SymmetricForm:
@@ -46,22 +42,11 @@ class SymmetricForm:
 
     def __call__(self, vector: np.ndarray) -> np.ndarray:
         """S times `vector`."""
-        if self.n <= SMALL and self.sparse:
-            return self.matrix @ vector
-        if not self.sparse:
-            product = self.chain.backward(vector / self._root_pi)
-            product *= self._root_pi
-            return product
-        scale, tasks, *layout = self._factored
-        scaled, product = scale * vector, np.empty(self.n)
-        each = self._pool.map if len(tasks) > 1 else map
-        list(each(lambda rows: _multiply(*rows, *layout, scaled, product), tasks))
+        if self.sparse:
+            return (self.matrix if self.n <= SMALL else self._tiled) @ vector
+        product = self.chain.backward(vector / self._root_pi)
+        product *= self._root_pi
         return product
-
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        """Kept between products, each of which is too short to start threads for."""
-        return ThreadPoolExecutor(threads())
 
     @cached_property
     def _root_pi(self) -> np.ndarray:
@@ -70,28 +55,12 @@ class SymmetricForm:
         return np.exp((self.log_pi - self.log_pi.min() / 2) / 2)
 
     @cached_property
-    def _factored(self) -> tuple:
-        """S as scale·(W + diagonal)·scale. In an unweighted walk W is all ones, and is not read."""
-        matrix = self.chain.links
-        chance, extra = np.zeros(self.n), np.zeros(self.n)
-        even = _rows_are_even(*_unsigned(matrix), matrix.data, chance, extra) and chance.all()
-        if even:
-            matrix = with_entries(matrix, np.ones(matrix.nnz, dtype=bool))
-        else:
-            matrix, chance, extra = self.matrix, np.ones(self.n), np.zeros(self.n)
-        # Nearby rows are taken by length, so that the processor foresees where each one ends.
-        rows = np.lexsort([np.diff(matrix.indptr), np.arange(self.n) // WINDOW]).astype(np.uint32)
-        matrix, scale = matrix[rows], np.sqrt(chance)
-        shares = np.linspace(0, matrix.nnz, 1 + 2 ** min(3, matrix.nnz // ENTRIES_A_THREAD))
-        tasks = list(pairwise([0, *np.searchsorted(matrix.indptr, shares[1:-1]).tolist(), self.n]))
-        weights = _NO_WEIGHTS if even else matrix.data
-        return scale, tasks, rows, *_unsigned(matrix), weights, scale, extra / chance
-
-
-def _unsigned(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Unsigned indices spare numba a test for negative ones at every entry."""
-    indptr, indices = matrix.indptr, matrix.indices.astype(np.int32, copy=False)
-    return indptr.astype(np.uint32), indices.view(np.uint32)
+    def _tiled(self) -> Tiled:
+        """An unweighted walk needs only its pattern: S(i, j) is √chance(i)·√chance(j)."""
+        links, chance, extra = self.chain.links, np.zeros(self.n), np.zeros(self.n)
+        if _rows_are_even(links.indptr, links.indices, links.data, chance, extra) and chance.all():
+            return Tiled(links, False, np.sqrt(chance), extra / chance)
+        return Tiled(self.matrix, True, np.ones(self.n), np.zeros(self.n))
 
 
 @kernel
@@ -113,28 +82,3 @@ def _rows_are_even(
             if indices[entry] == i:
                 diagonal[i] = data[entry] - chance[i]
     return True
-
-
-@kernel(fastmath={"reassoc"})
-def _multiply(
-    first: int,
-    stop: int,
-    rows: np.ndarray,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    scale: np.ndarray,
-    diagonal: np.ndarray,
-    scaled: np.ndarray,
-    product: np.ndarray,
-) -> None:
-    for i in range(np.uint32(first), np.uint32(stop)):
-        total = 0.0
-        if len(weights):
-            for entry in range(indptr[i], indptr[i + 1]):
-                total += weights[entry] * scaled[indices[entry]]
-        else:
-            for entry in range(indptr[i], indptr[i + 1]):
-                total += scaled[indices[entry]]
-        row = rows[i]
-        product[row] = scale[row] * (total + diagonal[row] * scaled[row])
