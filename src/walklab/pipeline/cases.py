@@ -11,6 +11,7 @@ from walklab.pipeline.config.graphs import Size
 from walklab.pipeline.config.groups import GROUPS
 from walklab.pipeline.fingerprint import code_digest, digest, file_digest, library_versions
 from walklab.pipeline.stages import STAGES, Spec, refuse_huge_graph
+from walklab.pipeline.user_code import source_files
 
 
 class Key(NamedTuple):
@@ -110,7 +111,8 @@ class CaseBook:
             hint = "" if path.exists() else suggestion(path.name, beside)
             raise InputError(f"{setting}: {problem}.{hint}\nLooked for {path}")
         if path not in self._digests:
-            self._digests[path] = {str(each): file_digest(each) for each in input_files(path)}
+            files = source_files(path) if path.suffix == ".py" else input_files(path)
+            self._digests[path] = {str(each): file_digest(each) for each in files}
         return self._digests[path]
 
 

@@ -1,0 +1,3 @@
+name: custom
+path: null        # a Python file that defines log_f(x)
+vectorised: null  # true if log_f takes a row for each state

@@ -1,0 +1,90 @@
+"""One target from overrides such as `target=ising target.path=couplings.txt`, with no study."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from walklab.errors import InputError
+from walklab.pipeline.cases import Case, CaseBook
+from walklab.pipeline.compute.targets import target_of
+from walklab.pipeline.compute.task import Output, Task
+from walklab.pipeline.config.points import Point
+from walklab.pipeline.config.resolve import SELECTORS, resolve
+from walklab.pipeline.config.sampling import TARGETS, OnNodes
+from walklab.pipeline.stages import Spec, spec_of
+from walklab.sampling.density import Target
+
+
+def target_from_overrides(
+    overrides: Sequence[str], k: int, config_dir: Path | None = None
+) -> Target:
+    """The target on k bits that `walklab run` would build from the same words.
+
+    A target on nodes, such as `uniform`, is taken on the hypercube.
+
+    >>> target_from_overrides(["target=curie_weiss", "target.beta=2"], k=4)([1, 1, 1, 1])
+    4.0
+    """
+    keys = [word.lstrip("+").partition("=")[0] for word in overrides]
+    _refuse_unread([key for key in keys if key in SELECTORS])
+    # Any experiment would do: only the axes of the command line are kept.
+    part = resolve([*overrides, "experiment=metropolis"], config_dir).parts[0]
+    axes = tuple(axis for axis in part.axes if axis.source == "command")
+    if "target" not in keys:
+        raise InputError(f"Name the target, as in target=ising. Choose from: {', '.join(TARGETS)}.")
+    if swept := [key for axis in axes if len(axis.points) > 1 for key in axis.named]:
+        raise InputError(f"{swept[0]} has several values, but draws have one target.")
+    point = Point(replace(part, axes=axes))
+    spec = _spec(point, k, keys)
+    read = {key for _, key in point.read}
+    _refuse_unread([key for key in keys if key not in read])
+
+    book = CaseBook(Path.cwd())
+    target = target_of(_Unstored(book).task(book.add(spec))).target
+    if target.k != k:
+        raise InputError(f"The target has {target.k:,} bits, but the draws have {k:,}.")
+    return target
+
+
+def _spec(point: Point, k: int, keys: list[str]) -> Spec:
+    name, option = point.option("target")
+    settings: dict[str, Any] = {"target": (name, option)}
+    if isinstance(option, OnNodes):
+        if "graph" in keys and point.option("graph")[0] != "hypercube":
+            raise InputError(f"The draws are bits, so target={name} is taken on graph=hypercube.")
+    elif "graph" in option.reads():
+        if "graph" not in keys:
+            raise InputError(
+                f"target={name} needs target.path=FILE, or a graph such as graph=grid."
+            )
+        return Spec("metropolis-target", settings, (spec_of("graph", point),))
+    if option.reads():
+        settings["k"] = point["k"] if "k" in keys else k
+    return Spec("metropolis-target", settings)
+
+
+def _refuse_unread(keys: list[str]) -> None:
+    if keys:
+        raise InputError(f"This target does not read {keys[0]}. `walklab list` shows what does.")
+
+
+class _Unstored:
+    """Stands in for the store: a graph is made when it is asked for."""
+
+    def __init__(self, book: CaseBook) -> None:
+        self._cases = book.cases
+
+    def task(self, case: Case) -> Task:
+        return Task(case.params | case.paths, case.seed, case.subject, case.inputs, self)
+
+    def result(self, key: str) -> dict[str, Any]:
+        return {"tables": self._graph(key).tables, "declined": ""}
+
+    def arrays(self, key: str) -> dict[str, Any]:
+        return self._graph(key).arrays or {}
+
+    def _graph(self, key: str) -> Output:
+        from walklab.pipeline.compute.graphs import graph
+
+        return graph(self.task(self._cases[key]))
