@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from walklab.io.options import FORMATS, SEPARATORS, ReadOptions
+from walklab.io.options import DECIMALS, FORMATS, SEPARATORS, ReadOptions
 
 _FLAGS = [
     click.option(
@@ -46,6 +46,7 @@ _FLAGS = [
         help="Whether lines that start with # or % are comments.",
     ),
     click.option("--separator", metavar="MARK", help=f"A character, or {', '.join(SEPARATORS)}."),
+    click.option("--decimal", type=click.Choice(DECIMALS), help="Settles 1,200 and 1.200."),
     click.option("--skip", metavar="N", default=0, help="Pass over the first N lines."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 ]

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from walklab.errors import InputError
 from walklab.graphs.labels import Labels
-from walklab.graphs.matrices import entry_rows, is_symmetric, with_entries
+from walklab.graphs.matrices import check_total, entry_rows, is_symmetric, with_entries
 
 #: Opposite weights this close differ only by the order in which repeats were summed.
 SAME_WEIGHT = 1e-13
@@ -63,9 +63,7 @@ class Edges:
         ends = self.sources.astype(np.int32, copy=False), self.targets.astype(np.int32, copy=False)
         matrix = sp.csr_array((self.weights, ends), shape=(n, n))
         matrix.eliminate_zeros()
-        with np.errstate(over="ignore"):
-            if not np.isfinite(2 * matrix.data.sum()):
-                raise InputError("The weights are too large to add up; divide them by a constant.")
+        check_total(matrix)
         return matrix
 
     def _require(self, good: np.ndarray) -> None:

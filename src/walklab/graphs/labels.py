@@ -72,6 +72,9 @@ class Labels(Sequence[str]):
             return self.arrow[int(where)].as_py()
         return Labels(self.arrow.take(np.arange(len(self))[where]))
 
+    def __contains__(self, name: object) -> bool:
+        return pc.index(self.arrow, str(name)).as_py() >= 0
+
     def __iter__(self) -> Iterator[str]:
         return iter(self.arrow.to_pylist())
 

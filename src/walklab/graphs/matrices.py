@@ -35,15 +35,27 @@ def labelled_csr(
     csr = sp.csr_array(values)
     csr.sum_duplicates()
     csr.eliminate_zeros()
+    if csr.nnz < 2**31:  # Kernels are compiled for one width of index.
+        csr.indices, csr.indptr = (
+            a.astype(np.int32, copy=False) for a in (csr.indices, csr.indptr)
+        )
     labels = Labels.for_size(csr.shape[0], own if names is None else names)
     bad = np.flatnonzero(~(np.isfinite(csr.data) & ((csr.data > 0) | signed)))
     if bad.size:
         row, column = labels[entry_rows(csr)[bad[0]]], labels[csr.indices[bad[0]]]
         raise InputError(
             f"Row {row} holds {csr.data[bad[0]]:g} in column {column}; "
-            "entries must be finite and not negative."
+            f"entries must be finite{'' if signed else ' and not negative'}."
         )
+    check_total(csr)
     return csr, labels
+
+
+def check_total(matrix: sp.csr_array) -> None:
+    """Refuse finite weights whose sums are not."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(2 * matrix.data.sum()):
+            raise InputError("The weights are too large to add up; divide them by a constant.")
 
 
 def is_frame(thing: Any) -> bool:

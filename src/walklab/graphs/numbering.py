@@ -1,6 +1,6 @@
 """From the names at the ends of edges to positions, without a Python object for each name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -10,28 +10,32 @@ import pyarrow.compute as pc
 from walklab.graphs.edges import Edges
 from walklab.graphs.labels import Labels, text_bytes
 
-#: One end of some edges: whole numbers where every name spells one, otherwise text.
-Names: TypeAlias = np.ndarray | pa.Array
+#: Longer numbers do not fit in 64 bits, and stay text.
+MOST_DIGITS = 18
+PIECE = 1 << 16
+
+#: One end of some edges: whole numbers where every name spells one, otherwise encoded text.
+Names: TypeAlias = np.ndarray | pa.DictionaryArray
 
 
 def compact_names(names: pa.Array) -> Names:
     """The names as whole numbers if nothing is lost by that: 7 and 10, but not 007 or +1."""
-    if pa.types.is_integer(names.type) and pc.min(names).as_py() in range(2**31):
-        largest = pc.max(names).as_py()
-        if largest < 2**63:
-            return names.to_numpy().astype(np.int32 if largest < 2**31 else np.int64)
+    if len(names) == 0:
+        return np.empty(0, np.int32)
+    if pa.types.is_integer(names.type):
+        extremes = pc.min_max(names).as_py()
+        if extremes["min"] >= 0 and extremes["max"] < 10**MOST_DIGITS:
+            return names.to_numpy().astype(np.int32 if extremes["max"] < 2**31 else np.int64)
     names = names.cast(pa.string())
     digits = text_bytes(names)
-    if digits.size == 0 or digits.min() < ord("0") or digits.max() > ord("9"):
-        return names if len(names) else np.empty(0, np.int32)
-    starts = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)
-    lengths = np.diff(starts)
-    longest = lengths.max()
-    if lengths.min() == 0 or longest > 18:
-        return names
-    if ((digits.take(starts[:-1] - starts[0]) == ord("0")) & (lengths > 1)).any():
-        return names
-    return names.cast(pa.int32() if longest < 10 else pa.int64()).to_numpy()
+    if digits.size and digits.min() >= ord("0") and digits.max() <= ord("9"):
+        starts = np.frombuffer(names.buffers()[1], np.int32, len(names) + 1, 4 * names.offset)
+        lengths = np.diff(starts)
+        if lengths.min() > 0 and (longest := lengths.max()) <= MOST_DIGITS:
+            padded = (digits.take(starts[:-1] - starts[0]) == ord("0")) & (lengths > 1)
+            if not padded.any():
+                return names.cast(pa.int32() if longest < 10 else pa.int64()).to_numpy()
+    return names.dictionary_encode()
 
 
 def number_nodes(
@@ -46,37 +50,62 @@ def number_nodes(
     if all(isinstance(block, np.ndarray) for block in blocks):
         positions, labels = _by_value(np.concatenate([np.empty(0, np.int32), *blocks]))
     else:
-        text = pa.chunked_array([pa.array(block).cast(pa.string()) for block in blocks])
-        codes, names = _encoded(text.cast(pa.large_string()))
-        turn = np.concatenate([np.arange(-start, 0), *(np.arange(i, 2 * count, 2) for i in (0, 1))])
-        first_seen = np.full(len(names), 2 * count)
-        np.minimum.at(first_seen, codes, turn)
+        codes, names = _by_name(blocks)
+        first_seen = np.full(len(names), 2 * count, dtype=np.int32)
+        for first, stop, stride, part in (
+            (-start, 0, 1, codes[:start]),
+            (0, 2 * count, 2, codes[start : start + count]),
+            (1, 2 * count, 2, codes[start + count :]),
+        ):
+            np.minimum.at(first_seen, part, np.arange(first, stop, stride, dtype=np.int32))
         positions, labels = _ordered(codes, names, first_seen)
     return Edges(positions[start : start + count], positions[start + count :], None, labels)
 
 
 def _by_value(ids: np.ndarray) -> tuple[np.ndarray, Labels]:
+    """`ids` is overwritten, since a copy may be the largest array in memory."""
     largest = int(ids.max(initial=0))
     if largest > 4 * len(ids):
-        codes, names = _encoded(pa.chunked_array([ids]))
-        return _ordered(codes, names, names.to_numpy())
+        encoded = pa.array(ids).dictionary_encode()
+        names = encoded.dictionary
+        return _ordered(encoded.indices.to_numpy().copy(), names, names.to_numpy())
     present = np.zeros(largest + 1, dtype=bool)
-    present[ids] = True
+    for piece in _pieces(ids):
+        present[piece.astype(np.intp)] = True
     labels = Labels(pa.array(np.flatnonzero(present)))
-    if present[ids.min(initial=largest) :].all():
-        ids -= largest + 1 - len(labels)
-        return ids, labels
-    return (np.cumsum(present, dtype=np.int32) - 1)[ids], labels
+    smallest = largest + 1 - len(labels)
+    if not present[smallest:].all():
+        return _renumbered(ids, np.cumsum(present, dtype=ids.dtype) - 1), labels
+    if smallest:
+        ids -= smallest
+    return ids, labels
 
 
-def _encoded(names: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
-    """Each name as a position among the distinct names, and those."""
-    chunks = names.dictionary_encode().chunks
-    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
+def _by_name(blocks: list[Names]) -> tuple[np.ndarray, pa.Array]:
+    """Each name as a position among the distinct names, and those. Each block has its own."""
+    encoded = [pa.array(block).dictionary_encode() for block in blocks if len(block)]
+    words = pa.chunked_array([block.dictionary.cast(pa.large_string()) for block in encoded])
+    shared = words.dictionary_encode().chunks
+    codes = [
+        own.indices.to_numpy().take(block.indices.to_numpy())
+        for own, block in zip(shared, encoded, strict=True)
+    ]
+    return np.concatenate(codes), shared[-1].dictionary
 
 
 def _ordered(codes: np.ndarray, names: pa.Array, key: np.ndarray) -> tuple[np.ndarray, Labels]:
     order = np.argsort(key)
     rank = np.empty(len(order), dtype=np.int32)
     rank[order] = np.arange(len(order))
-    return rank[codes], Labels(names.take(order))
+    return _renumbered(codes, rank), Labels(names.take(order))
+
+
+def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    for piece in _pieces(codes):
+        piece[:] = numbers.take(piece)
+    return codes
+
+
+def _pieces(array: np.ndarray) -> Iterator[np.ndarray]:
+    """NumPy widens indices to 64 bits, which is cheap in pieces that stay in the cache."""
+    return (array[start : start + PIECE] for start in range(0, len(array), PIECE))

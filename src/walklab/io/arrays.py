@@ -2,8 +2,6 @@
 
 import io
 import tokenize
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -14,12 +12,11 @@ from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import labelled_csr
 from walklab.io import limits
 from walklab.io.found import Found
-from walklab.io.source import Source, refusing
+from walklab.io.source import DAMAGE, Source, refusing
 
 NPY = b"\x93NUMPY"
 
-_DAMAGE = (ValueError, TypeError, KeyError, OSError, EOFError, NotImplementedError, OverflowError)
-_UNPACKING = (zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, RuntimeError)
+_MALFORMED = (TypeError, KeyError, IndexError, OverflowError, SyntaxError, tokenize.TokenError)
 
 
 def is_numpy(source: Source) -> bool:
@@ -28,7 +25,7 @@ def is_numpy(source: Source) -> bool:
 
 def load_arrays(source: Source) -> dict[str, np.ndarray]:
     """The arrays of an archive by name, or a lone array under the name ""."""
-    with refusing("This is not a NumPy file of plain arrays", *_DAMAGE, *_UNPACKING):
+    with refusing("This is not a NumPy file of plain arrays", *DAMAGE, *_MALFORMED):
         loaded = np.load(io.BytesIO(source.whole()), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return {"": loaded}
@@ -41,7 +38,7 @@ def read_array_matrix(source: Source, signed: bool = False) -> Found:
     names = arrays.pop("labels", None)
     matrix: Any
     if is_sparse := "shape" in arrays and "data" in arrays:
-        with refusing("The sparse matrix is damaged", *_DAMAGE):
+        with refusing("The sparse matrix is damaged", *DAMAGE, *_MALFORMED):
             matrix = _sparse(arrays)
     else:
         square = [

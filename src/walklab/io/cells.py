@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
+from walklab.graphs.numbering import MOST_DIGITS
+from walklab.io.options import setting
 
 #: Names where the cell at a position stands, such as "Line 12".
 Place = Callable[[int], str]
@@ -31,7 +33,7 @@ def is_numeric(cell: str) -> bool:
 
 
 def is_whole(cell: str) -> bool:
-    return cell.isascii() and cell.isdigit() and len(cell) < 19
+    return cell.isascii() and cell.isdigit() and len(cell) <= MOST_DIGITS
 
 
 def quoted(cell: object) -> str:
@@ -40,9 +42,19 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:59] + "…")
 
 
-def numbers(cells: pa.Array, place: Place, what: str, signed: bool = True) -> np.ndarray:
-    """The cells as finite floats. `what` names one of them in messages, such as "weight"."""
-    values = _floats(cells, place)
+def value(cell: str) -> float:
+    """One cell's value, or NaN; a comma is taken for a decimal mark."""
+    return _value(cell.replace("−", "-").replace(",", "."))
+
+
+def numbers(
+    cells: pa.Array, place: Place, what: str, signed: bool = True, decimal: str | None = None
+) -> np.ndarray:
+    """The cells as finite floats. `what` names one of them in messages, such as "weight".
+
+    `decimal` is "point" or "comma" if the user has said so, and "either" where 1.200 is in doubt.
+    """
+    values = _floats(cells, place, decimal)
     good = np.isfinite(values) if signed else np.isfinite(values) & (values >= 0)
     if not good.all():
         i = int(np.argmin(good))
@@ -67,13 +79,13 @@ def node_numbers(cells: pa.Array, place: Place, n: int, first: int = 1) -> np.nd
     return values.astype(np.int32)
 
 
-def _floats(cells: pa.Array, place: Place) -> np.ndarray:
+def _floats(cells: pa.Array, place: Place, decimal: str | None) -> np.ndarray:
     """NaN stands for a cell that is no number."""
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    texts = _with_points(
-        pc.replace_substring(cells.cast(pa.string()).fill_null(""), "−", "-"), place
-    )
+    if decimal in (None, "point") or cells.type != pa.string():
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    texts = pc.replace_substring(cells.cast(pa.string()).fill_null(""), "−", "-")
+    texts = _with_points(texts, place, decimal)
     with suppress(pa.ArrowInvalid):
         return texts.cast(pa.float64()).to_numpy()
     distinct = texts.dictionary_encode()
@@ -91,25 +103,31 @@ def _value(text: str) -> float:
     return float(top) / divisor if divisor else np.nan
 
 
-def _with_points(texts: pa.Array, place: Place) -> pa.Array:
-    """Without commas. The cells that can be read one way only settle how the others are read."""
+def _with_points(texts: pa.Array, place: Place, decimal: str | None) -> pa.Array:
+    """With decimal points and no grouping. Cells with only one reading settle the others."""
 
     def matching(pattern: str) -> np.ndarray:
         return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
-    commas = matching(r"^[^,]*\d?,\d[\d,.eE+% -]*$")
-    if not commas.any():
+    commas, points, unclear = (
+        matching(r"^[^,]*,\d[\d,.eE+% -]*$"),
+        matching(r"\."),
+        matching(_EITHER_WAY),
+    )
+    if not commas.any() and not unclear.any():
         return texts
-    points, unclear = matching(r"\."), matching(_EITHER_WAY)
     comma_groups, point_groups = matching(_COMMA_GROUPS), matching(_POINT_GROUPS)
     says_comma = ((commas & ~comma_groups) | point_groups) & ~unclear
     says_point = ((points & ~point_groups) | comma_groups) & ~unclear
-    if says_comma.any() and not says_point.any():
+    if (says_comma.any() or decimal == "comma") and not says_point.any() and decimal != "point":
         return pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")
-    if says_point.any() and not says_comma.any():
+    # Three decimals in every cell is a number format; beside whole numbers it may be grouping.
+    plain = not commas.any() and (decimal is None or points.all())
+    if (says_point.any() or decimal == "point" or plain) and not says_comma.any():
         return pc.replace_substring(texts, ",", "")
-    i = int(np.argmax(commas))
+    i = int(np.argmax(commas if commas.any() else unclear))
     raise InputError(
-        f"{place(i)} has {quoted(texts[i].as_py())}, where the comma could mark decimals or "
-        "thousands. Write numbers with a decimal point and without grouping."
+        f"{place(i)} has {quoted(texts[i].as_py())}, where the mark could stand for decimals or "
+        "thousands. Write all numbers alike and without grouping or, for a graph or matrix, pass "
+        f"{setting('decimal', 'point')} or {setting('decimal', 'comma')}."
     )

@@ -55,9 +55,7 @@ def _holds_transitions(found: Found) -> bool:
     matrix = _matrix(found)
     if _row_total(matrix) is not None:
         return True
-    adjacency = (matrix.data == 1).all() or (
-        is_symmetric(matrix) and (_are_whole(matrix) or not matrix.diagonal().any())
-    )
+    adjacency = (matrix.data == 1).all() or (is_symmetric(matrix) and not matrix.diagonal().any())
     return found.is_dense and not adjacency
 
 

@@ -1,5 +1,6 @@
 """Draws of bits from anyone's sampler."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from walklab.graphs.numbering import Names, number_nodes
 from walklab.io.arrays import is_numpy, load_arrays
 from walklab.io.cells import Place, is_numeric, quoted
 from walklab.io.edge_lists import node_names
+from walklab.io.found import counted
 from walklab.io.layout import Layout, lay_out
 from walklab.io.options import PathName, ReadOptions
 from walklab.io.rows import Columns, mask
@@ -52,7 +54,8 @@ def read_draws(path: PathName) -> Draws:
 
     A table has the columns `chain` and `draw`, each optional, and then a column for each bit or
     one column `state` of strings such as 0010. Bits are 0/1, −1/+1 or true/false. Rows may come in
-    any order. Chains of unequal length are cut to the shortest, and the notes say so. An array has
+    any order. Chains of unequal length are cut to the shortest, and the notes say so; that is
+    refused if it would lose most draws. An array has
     the shape (chains, draws, k) or (draws, k).
 
     >>> import pathlib, tempfile
@@ -69,7 +72,7 @@ def read_draws(path: PathName) -> Draws:
             raise InputError("The draws hold −1, 0 and 1; bits are either 0/1 or −1/+1.")
         count, length, k = values.shape
         read = (
-            f"Read {source.name}: {count:,} chain{'s' * (count > 1)} of {length:,} draws of {k:,} "
+            f"Read {source.name}: {counted(count, 'chain')} of {counted(length, 'draw')} of {k:,} "
             f"{'spins, with +1 as the bit 1' if spins else 'bits'}."
         )
         return Draws(np.ascontiguousarray(values > 0).view(np.uint8), chains, (read, *notes))
@@ -101,12 +104,13 @@ def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
         return True if numbered or {*_CHAIN, *_DRAW, *_STATE} & set(map(plain, filled)) else None
 
     options = ReadOptions()
-    layout = lay_out(open_table(source, options), options, judge, names_recur=True)
+    layout = lay_out(open_table(source, options), options, judge)
     chain, draw, state = (_named(layout, names) for names in (_CHAIN, _DRAW, _STATE))
     names = layout.names or ["bit"] * layout.width
     bits = [j for j in layout.used if plain(names[j]) not in _NOT_BITS and names[j][-2:] != "__"]
     if state is None and len(bits) == 1 and not set(layout.cells(bits[0])) <= set(_BITS):
         state = bits[0]
+    bits = _in_numeric_order(bits, names)
     if not bits:
         raise InputError("There is no column of bits, and no column 'state'.")
     k = (
@@ -131,6 +135,14 @@ def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
 def _named(layout: Layout, names: tuple[str, ...]) -> int | None:
     words = [plain(name) for name in layout.names or []]
     return next((words.index(name) for name in names if name in words), None)
+
+
+def _in_numeric_order(columns: list[int], names: list[str]) -> list[int]:
+    """x2 before x10, in whatever order the file has them."""
+    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})(\D*)", names[j]) for j in columns]
+    number = {j: int(part[2]) for j, part in zip(columns, parts, strict=True) if part}
+    alike = len({part and (part[1], part[3]) for part in parts}) == 1
+    return sorted(columns, key=number.__getitem__) if number and alike else columns
 
 
 def _bit_columns(block: Columns, columns: list[int], layout: Layout) -> np.ndarray:
@@ -209,8 +221,15 @@ def _in_chains(parts: list[_Part]) -> tuple[np.ndarray, Labels, list[str]]:
         )
     lengths, notes = np.bincount(chain), []
     shortest = int(lengths.min())
+    name = quoted(names[int(lengths.argmin())])
+    if 2 * shortest * len(lengths) < len(order) or shortest == 1 < lengths.max():
+        line = lines[chain == lengths.argmin()][0]
+        raise InputError(
+            f"Chain {name} (line {line}) has {counted(shortest, 'draw')} "
+            f"and another has {lengths.max():,}, so cutting all to one length would lose too many. "
+            "Leave that chain out."
+        )
     if lengths.max() > shortest:
-        name = quoted(names[int(lengths.argmin())])
         notes.append(
             f"The chains have from {shortest:,} draws (chain {name}) to {lengths.max():,}. Kept "
             f"the first {shortest:,} of each, leaving out {len(order) - shortest * len(lengths):,}."

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from string import digits
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 from walklab.errors import InputError
 from walklab.graphs.headings import end_columns, is_time_or_id, plain, weight_columns
 from walklab.io.cells import is_numeric, is_whole, quoted
-from walklab.io.layout import Judge, Layout, counts_up
+from walklab.io.layout import Judge, Layout
 from walklab.io.options import ReadOptions, setting
 from walklab.io.rows import Columns, mask
+from walklab.io.text import Table
 
 TWO_WAY = ("undirected", "mutual")
 ONE_WAY = ("directed",)
@@ -34,14 +36,33 @@ class Condition:
         return mask(pc.is_in(pc.utf8_lower(block.text(self.column)), values)) == self.wanted
 
 
-def edge_header(options: ReadOptions) -> Judge:
-    """A header has the usual names of the ends, or the names that the user asks for."""
+def edge_header(table: Table, options: ReadOptions) -> Judge:
+    """A header has the usual names of the ends, or the names that the user asks for.
+
+    Nodes are called v1 or `from` too. Such a row is an edge if its names turn up again below.
+    """
     asked = [options.source, options.target, options.weight, *map(_filtered_column, options.where)]
     wanted = {plain(name) for name in asked if name is not None and not is_whole(str(name))}
 
     def judge(cells: list[str]) -> bool | None:
-        named = end_columns(cells) or (wanted and wanted <= set(map(plain, cells)))
-        return True if named else None
+        if wanted and wanted <= set(map(plain, cells)):
+            return True
+        if (ends := end_columns(cells)) is None:
+            return None
+        names = {cells[j] for j in ends}
+        others = [cell for j, cell in enumerate(cells) if cell and j not in ends]
+        if options.header or "source" in map(plain, names) or weight_columns(others):
+            return True
+        below = {cell for row in table.head if row.cells != cells for cell in row.cells}
+        only_repeats = not below and len(table.head) > 1
+        if names & below or only_repeats or (others and all(map(is_numeric, others))):
+            return False
+        if {name.rstrip(digits) for name in names} & {cell.rstrip(digits) for cell in below}:
+            raise InputError(
+                f"The row {', '.join(map(quoted, cells))} could be a header or an edge. "
+                f"Pass {setting('header')} or {setting('header', False)}."
+            )
+        return True
 
     return judge
 
@@ -171,7 +192,7 @@ def _other_meaning(cells: list[str]) -> str:
         return "times"
     if len(cells) >= 8 and all(map(is_whole, cells)):
         steps = np.diff([int(cell) for cell in cells])
-        if counts_up(cells) or (steps == 1).all():
+        if (steps == 1).all():
             return "ids"
         if len(cells) >= 20 and (steps >= 0).all() and np.count_nonzero(steps) > len(steps) / 2:
             return "times or ids, since it only rises"

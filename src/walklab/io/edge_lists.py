@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from walklab.errors import InputError
 from walklab.graphs.edges import Edges
 from walklab.graphs.headings import end_columns
-from walklab.graphs.labels import Labels
 from walklab.graphs.numbering import Names, compact_names, number_nodes
 from walklab.io import limits
 from walklab.io.cells import is_numeric, is_whole, quoted
@@ -28,7 +27,7 @@ from walklab.io.edge_columns import (
 from walklab.io.found import Found, check_count, joined
 from walklab.io.layout import Layout, lay_out
 from walklab.io.options import ReadOptions, setting
-from walklab.io.rows import Columns, mask
+from walklab.io.rows import Columns
 from walklab.io.text import Table
 
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)", re.IGNORECASE)
@@ -63,16 +62,23 @@ def read_edge_list(
 ) -> Found:
     """`listed` names all the nodes, where another file does; `signed` allows negative weights."""
     preamble, options = _preamble(table, options)
-    layout = lay_out(table, options, edge_header(options))
+    if signed and options.weighted is None:
+        options = replace(options, weighted=True)
+    layout = lay_out(table, options, edge_header(table, options))
     ends = choose_ends(layout, options)
     weight = choose_weight(layout, ends, options)
     direction = direction_column(layout) if options.directed is None else None
     conditions, wording = row_filter(layout, options)
+    _check_spelling(layout, ends)
     numbered = all(is_whole(row[j]) for row in layout.sample for j in ends)
+    doubts_comments = options.comments is None and not numbered
 
     def read_block(block: Columns) -> _Part:
-        if block.rowlike_comment and not numbered and options.comments is None:
-            _ask_about_comment(block, layout)
+        if block.rowlike_comment > layout.header_line and doubts_comments:
+            raise InputError(
+                f"{block.unit} {block.rowlike_comment} could be a comment, or an edge from a name "
+                f"with # or %. Pass {setting('comments')} or {setting('comments', False)}."
+            )
         rows = len(block.lines)
         for condition in conditions:
             block = block.select(condition.holds(block))
@@ -113,10 +119,12 @@ def node_names(block: Columns, column: int, what: str = "node") -> Names:
     """A column of nodes, none of them missing."""
     cells = block.cells[column]
     names = compact_names(block.text(column) if cells.null_count else cells)
-    if isinstance(names, pa.Array) and (empty := mask(pc.equal(names, ""))).any():
-        raise InputError(
-            f"{block.place(int(np.argmax(empty)))} lacks a {what} in column {column + 1}."
-        )
+    if (
+        not isinstance(names, np.ndarray)
+        and pc.min(pc.binary_length(names.dictionary)).as_py() == 0
+    ):
+        row = pc.index(block.text(column), "").as_py()
+        raise InputError(f"{block.place(row)} lacks a {what} in column {column + 1}.")
     return names
 
 
@@ -141,7 +149,7 @@ def _preamble(table: Table, options: ReadOptions) -> tuple[Preamble, ReadOptions
             preamble = replace(preamble, directed=directed, if_one_way=if_one_way)
     if (sizes_line := size_line(table)) and options.header is None:
         preamble = replace(preamble, node_count=sizes_line[0], edge_count=sizes_line[1])
-        table.head.pop(0)
+        del table.head[0]  # The layout starts below it.
     limits.within(preamble.node_count, limits.NODES, "nodes")
     limits.within(preamble.edge_count, limits.EDGES, "edges")
     return preamble, options
@@ -165,20 +173,19 @@ def _edges(parts: list[_Part], preamble: Preamble, listed: Sequence[Names]) -> E
         first = min(1, *(int(block.min(initial=1)) for block in sources + targets))
         listed = [np.arange(first, first + preamble.node_count, dtype=np.int32)]
     edges = number_nodes(sources, targets, listed)
-    if listed and len(edges.labels) > sum(map(len, listed)):
-        known = number_nodes([], [], listed).labels.arrow
-        stranger = edges.labels.arrow.filter(pc.invert(pc.is_in(edges.labels.arrow, known)))[0]
+    if listed and len(known := number_nodes([], [], listed).labels) < len(edges.labels):
+        names = edges.labels.arrow
+        stranger = names.filter(pc.invert(pc.is_in(names, known.arrow)))[0].as_py()
         raise InputError(
-            f"An edge has the node {quoted(stranger.as_py())}, which is not among the "
-            f"{len(known):,} declared."
+            f"Node {quoted(stranger)} has an edge but is not among the {len(known):,} declared."
         )
     return replace(edges, weights=joined([part.weights for part in parts]))
 
 
 def _prefixed(side: str, blocks: list[Names]) -> list[Names]:
     """The two sides of a KONECT graph are each numbered from 1."""
-    texts = (Labels(pa.array(block)).arrow.cast(pa.string()) for block in blocks)
-    return [pc.binary_join_element_wise(side, text, "") for text in texts]
+    texts = (pa.array(block).cast(pa.string()) for block in blocks)
+    return [compact_names(pc.binary_join_element_wise(side, text, "")) for text in texts]
 
 
 def _two_way(block: Columns, column: int) -> np.ndarray:
@@ -192,12 +199,20 @@ def _two_way(block: Columns, column: int) -> np.ndarray:
     return Condition(column, list(TWO_WAY), True).holds(block)
 
 
-def _ask_about_comment(block: Columns, layout: Layout) -> None:
-    if block.rowlike_comment > layout.first_line or layout.names is None:
-        raise InputError(
-            f"{block.unit} {block.rowlike_comment} could be a comment, or an edge from a name that "
-            f"starts with # or %. Pass {setting('comments')} or {setting('comments', False)}."
-        )
+def _check_spelling(layout: Layout, ends: tuple[int, int]) -> None:
+    """pandas writes 12.0 for 12 in a column that once had a gap, which would split each node."""
+    for whole, other in (ends, ends[::-1]):
+        pointed = layout.cells(other)
+        if (
+            pointed
+            and all(re.fullmatch(r"\d+[.,]0+", cell) for cell in pointed)
+            and all(map(is_whole, layout.cells(whole)))
+        ):
+            raise InputError(
+                f"Line {layout.first_line} has {pointed[0]} in {layout.describe(other)}, but "
+                f"{layout.describe(whole)} has whole numbers. Labels are text, so these would be "
+                "different nodes; write both columns alike."
+            )
 
 
 def _check_first_row(layout: Layout, ends: tuple[int, int], edges: Edges) -> None:

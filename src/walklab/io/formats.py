@@ -15,7 +15,7 @@ from walklab.io.found import Found, Purpose
 from walklab.io.layout import TITLE_ROWS, lay_out
 from walklab.io.markup import read_markup
 from walklab.io.matrix_market import read_matrix_market
-from walklab.io.neighbours import looks_like_adjacency, read_adjacency, read_metis
+from walklab.io.neighbours import neighbour_format, read_adjacency, read_metis
 from walklab.io.options import ReadOptions, setting
 from walklab.io.pajek import read_pajek
 from walklab.io.rows import SPACE
@@ -71,13 +71,10 @@ def find_edges(
     table = open_table(source, options)
     if format is None and any(_column_options(options).values()):
         format = "edges"
-    if (
-        format is None
-        and not options.matrix
-        and isinstance(table, Text)
-        and looks_like_adjacency(table)
-    ):
-        format = "adjacency"
+    if format is None and not options.matrix and isinstance(table, Text):
+        format = neighbour_format(table)
+        if format == "metis":
+            return read_metis(table)
     if format == "adjacency":
         if not isinstance(table, Text):
             raise InputError("A Parquet file cannot hold an adjacency list.")
@@ -99,7 +96,7 @@ def detect(source: Source) -> str | None:
         if re.match(opening, start, re.IGNORECASE | re.DOTALL):
             return format
     for kind, opening in _UNSUPPORTED.items():
-        if re.match(opening, start, re.IGNORECASE):
+        if re.match(opening, start, re.IGNORECASE) and source.extension != ".graphml":
             raise InputError(f"The file is {kind}. Export the graph as an edge list or GraphML.")
     return _ENDINGS.get(source.extension)
 

@@ -61,8 +61,8 @@ def joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
     return np.concatenate(blocks) if blocks else None
 
 
-def distinct_labels(names: list[str], fallback: Labels) -> tuple[Labels, list[str]]:
+def distinct_labels(names: Labels, fallback: Labels) -> tuple[Labels, list[str]]:
     """The nodes' names if they tell the nodes apart, otherwise their ids, with a note."""
-    if len(set(names)) == len(names):
-        return Labels(names), []
+    if len(names.arrow.unique()) == len(names):
+        return names, []
     return fallback, ["nodes are named by their ids, since their labels repeat"]

@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 
 from walklab.errors import InputError, suggestion
 from walklab.graphs.headings import plain
-from walklab.io.cells import is_numeric, is_whole, quoted
-from walklab.io.options import ReadOptions
+from walklab.io.cells import is_numeric, is_whole, quoted, value
+from walklab.io.options import ReadOptions, setting
 from walklab.io.rows import Columns, mask
 from walklab.io.text import Result, Row, Table
 
@@ -28,11 +29,13 @@ class Layout:
     names: list[str] | None
     #: The first rows of data, each `width` cells long.
     sample: list[list[str]]
+    #: The line of the header, or 0, and that of the first row of data.
+    header_line: int
     first_line: int
     width: int
     notes: list[str]
 
-    @property
+    @cached_property
     def used(self) -> list[int]:
         """The columns that are not mere margins."""
         rows = [self.names or [], *self.sample]
@@ -80,16 +83,16 @@ class Layout:
         return self.table.columns(self.first_line, self.width, on_block)
 
 
-def lay_out(table: Table, options: ReadOptions, judge: Judge, names_recur: bool = False) -> Layout:
-    """Find the title, the header and the data among the table's first rows.
-
-    A row whose words turn up again below is data, except in a matrix, where `names_recur`.
-    """
+def lay_out(table: Table, options: ReadOptions, judge: Judge) -> Layout:
+    """Find the title, the header and the data among the table's first rows."""
     rows = table.head
-    top, has_header = (0, True) if table.named else _top(rows, options.header, judge, names_recur)
+    top, has_header = (0, True) if table.named else _top(rows, options.header, judge)
     body = rows[top + has_header :]
     if not body:
-        raise InputError("The table has a header but no rows of data.")
+        raise InputError(
+            f"The table has a header but no rows of data. If line {rows[top].line} is data, pass "
+            f"{setting('header', False)}."
+        )
     width = _commonest([len(row.cells) for row in body])
     names = list(rows[top].cells) if has_header else None
     if names is None and options.header is None:
@@ -102,15 +105,16 @@ def lay_out(table: Table, options: ReadOptions, judge: Judge, names_recur: bool 
     lines = f"lines {rows[0].line} to" if top > 1 else "line"
     notes = [f"skipped the title on {lines} {rows[top - 1].line}"] if top else []
     sample = [_padded(row.cells, width) for row in body]
-    return Layout(table, names, sample, body[0].line, width, notes)
+    header_line = rows[top].line if has_header else body[0].line - 1 if names else 0
+    return Layout(table, names, sample, header_line, body[0].line, width, notes)
 
 
 def counts_up(cells: Sequence[str]) -> bool:
     """Whether the cells are 0, 1, 2, … or 1, 2, 3, …"""
-    return any(list(cells) == [str(i + start) for i in range(len(cells))] for start in (0, 1))
+    return any(all(value(cell) == i for i, cell in enumerate(cells, start)) for start in (0, 1))
 
 
-def _top(rows: list[Row], header: bool | None, judge: Judge, names_recur: bool) -> tuple[int, bool]:
+def _top(rows: list[Row], header: bool | None, judge: Judge) -> tuple[int, bool]:
     """How many rows are a title, and whether the next is a header."""
     filled = [[cell for cell in row.cells if cell] for row in rows]
     usual = _commonest([len(cells) for cells in filled])
@@ -127,7 +131,7 @@ def _top(rows: list[Row], header: bool | None, judge: Judge, names_recur: bool) 
     if header is not False:
         for i in range(min(TITLE_ROWS, len(rows))):
             verdict = judge(rows[i].cells)
-            if verdict and (names_recur or len(filled[i]) > 2 or not recurs(i, filled[i])):
+            if verdict:
                 return i, True
             if verdict is False or not is_title(i):
                 break

@@ -3,10 +3,12 @@
 from walklab.errors import OutOfReach
 
 FILE_BYTES = 32 * 10**9
-#: GML, GraphML, Pajek, Excel and NumPy files are held in memory whole.
+#: GML, GraphML, Excel and NumPy files are held in memory whole.
 WHOLE_FILE_BYTES = 4 * 10**9
 LINE_BYTES = 32 * 10**6
 COLUMNS = 100_000
+#: From a sheet's first cell to its last, empty ones included.
+SHEET_CELLS = 10**8
 NODES = 10**8
 #: Twice this many arcs still have 32-bit positions.
 EDGES = 10**9

@@ -71,13 +71,14 @@ def _labels(graph: Any, kind: str) -> tuple[Labels, list[str]]:
     """GML names a node by its label. GraphML names it by its id, unless that is a mere n0, n1, …"""
     attributes = graph.vs.attributes()
     ids = list(map(_text, graph.vs["id"] if "id" in attributes else range(graph.vcount())))
+    ids = [id.replace("&#38;", "&") for id in ids]  # igraph leaves this one escape in ids.
     named = [name for name in ("label", "name", "Label") if name in attributes]
     if not named or (kind == "GraphML" and not all(re.fullmatch(r"n?\d+", id) for id in ids)):
         return Labels.for_size(len(ids), ids), []
     names = [_text(name) or id for name, id in zip(graph.vs[named[0]], ids, strict=True)]
     if kind == "GML":
         names = [_ENTITY.sub(lambda entity: html.unescape(entity[0]), name) for name in names]
-    return distinct_labels(names, Labels(ids))
+    return distinct_labels(Labels(names), Labels(ids))
 
 
 def _text(value: Any) -> str:

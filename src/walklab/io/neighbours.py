@@ -17,15 +17,19 @@ from walklab.io.rows import Rows, mask
 from walklab.io.text import Text
 
 
-def looks_like_adjacency(text: Text) -> bool:
-    """Whether each line starts with a new number, and the lines are too uneven to be edges."""
+def neighbour_format(text: Text) -> str | None:
+    """ "adjacency" or "metis", if the lines are too uneven to be edges and fit one of those."""
     rows = [[cell for cell in row.cells if cell] for row in text.head]
     firsts = {row[0].removesuffix(":") for row in rows}
     lengths = Counter(map(len, rows))
     uneven = len(lengths) > 2 and len(rows) > 3 and max(lengths.values()) <= 0.7 * len(rows)
     whole = all(map(is_whole, firsts)) and all(is_whole(cell) for row in rows for cell in row[1:])
     colons = all(row[0].endswith(":") for row in rows)
-    return len(firsts) == len(rows) and (colons or (uneven and whole))
+    if uneven and whole and len(rows[0]) == 2:
+        n, m = map(int, rows[0])
+        if len(rows) <= n + 1 and sum(map(len, rows[1:])) == 2 * m:
+            return "metis"
+    return "adjacency" if len(firsts) == len(rows) and (colons or (uneven and whole)) else None
 
 
 def read_adjacency(text: Text) -> Found:

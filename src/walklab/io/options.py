@@ -13,6 +13,7 @@ PathName = str | PathLike[str]
 
 STANDARD_INPUT = "-"
 FORMATS = ("edges", "adjacency", "matrix", "mtx", "gml", "graphml", "pajek", "metis", "npz")
+DECIMALS = ("point", "comma")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
@@ -47,6 +48,8 @@ class ReadOptions:
     #: Whether lines that start with # or % are comments.
     comments: bool | None = None
     separator: str | None = None
+    #: Whether 1,200 and 1.200 are written with a decimal "point" or "comma".
+    decimal: str | None = None
     #: How many lines to pass over at the top.
     skip: int = 0
     #: The sheet of a workbook.
@@ -64,6 +67,8 @@ class ReadOptions:
             "skip": whole_number("skip", self.skip),
         }
         vars(self).update(tidy)
+        if self.decimal not in (None, *DECIMALS):
+            raise InputError(f"decimal must be 'point' or 'comma'; got {self.decimal!r}.")
         if self.weighted is False and self.weight is not None:
             raise InputError("A weight column was chosen, yet weights are to be ignored.")
 

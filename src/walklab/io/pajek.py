@@ -1,6 +1,7 @@
 """Pajek networks. A file may mix arcs and edges, which graph libraries read as all of one kind."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
@@ -66,11 +67,12 @@ def _labels(vertices: Rows, n: int) -> tuple[Labels, list[str]]:
     numbered = Labels(range(1, n + 1))
     if len(vertices) == 0:
         return numbered, []
-    names = list(numbered)
-    positions = node_numbers(vertices.column(0), vertices.place, n)
-    for position, name in zip(positions, vertices.column(1).to_pylist(), strict=True):
-        names[position] = name or names[position]
-    return distinct_labels(names, numbered)
+    node_numbers(vertices.column(0), vertices.place, n)
+    named = vertices[mask(pc.not_equal(vertices.column(1), ""))]
+    choice = np.arange(n)
+    choice[node_numbers(named.column(0), named.place, n)] = n + np.arange(len(named))
+    names = pa.concat_arrays([numbered.arrow, Labels(named.column(1)).arrow]).take(choice)
+    return distinct_labels(Labels(names), numbered)
 
 
 def _pairs(rows: Rows, n: int, weighted: bool) -> _Links:

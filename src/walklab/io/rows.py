@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,9 @@ from walklab.io.cells import numbers
 SPACE = " "
 COMMENT_MARKS = ("#", "%")
 
+# A spreadsheet's error values start with # too, and a row that starts with one must not vanish.
+_SHEET_ERROR = r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)"
+_COMMENT = re.compile(rf"\s*(?!{_SHEET_ERROR})[#%]")
 _LINE_END = re.compile(r"\r+\n?")
 # Between spaces, a # that stands alone starts a comment; docs#intro is a name.
 _TRAILING_COMMENT = r"[ \t]+#([ \t].*)?$"
@@ -52,7 +55,8 @@ class Columns:
     cells: Sequence[pa.Array]
     lines: np.ndarray
     unit: str = "Line"
-    #: The first comment that would pass for a row, such as `#cats,#dogs`; 0 if there is none.
+    decimal: str | None = None
+    #: The last comment that would pass for a row, such as `#cats,#dogs`; 0 if there is none.
     rowlike_comment: int = 0
 
     def place(self, row: int) -> str:
@@ -67,14 +71,16 @@ class Columns:
         if len({cells.type for cells in chosen}) > 1:
             chosen = [self.text(j) for j in columns]
         height = len(self.lines)
-        values = numbers(pa.concat_arrays(chosen), lambda i: self.place(i % height), what, signed)
+        values = numbers(
+            pa.concat_arrays(chosen), lambda i: self.place(i % height), what, signed, self.decimal
+        )
         return values.reshape(len(chosen), height).T
 
     def select(self, keep: np.ndarray) -> "Columns":
         if keep.all():
             return self
         cells = [column.filter(keep) for column in self.cells]
-        return Columns(cells, self.lines[keep], self.unit, self.rowlike_comment)
+        return replace(self, cells=cells, lines=self.lines[keep])
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,7 @@ def split_rows(block: Block, separator: str, comments: bool) -> Rows:
     if '"' in text:
         records = list(_records(text, block.first_line, separator, comments))
         lines = np.array([line for line, _, _ in records])
-        comment = np.array([is_comment for _, is_comment, _ in records])
+        comment = np.array([remark for _, remark, _ in records])
         cells = pa.array([row for _, _, row in records], pa.list_(pa.string()))
     else:
         raw = pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
@@ -140,6 +146,7 @@ def split_rows(block: Block, separator: str, comments: bool) -> Rows:
         comment = np.zeros(len(raw), dtype=bool)
         if comments and any(mark in text for mark in COMMENT_MARKS):
             comment = mask(pc.match_substring_regex(raw, r"^\s*[#%]"))
+            comment[comment] = [is_comment(line) for line in raw.filter(comment).to_pylist()]
             if separator == SPACE:
                 raw = pc.replace_substring_regex(raw, _TRAILING_COMMENT, "")
         if separator == SPACE:
@@ -193,6 +200,10 @@ def regular_columns(block: Block, separator: str, width: int) -> list[pa.Array] 
     return columns
 
 
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
 def mask(truths: pa.Array) -> np.ndarray:
     return truths.to_numpy(zero_copy_only=False)
 
@@ -203,15 +214,15 @@ def _records(
     """Each row's line number, whether it is a comment, and its cells."""
     lines = enumerate(text.split("\n"), first_line)
     for number, line in lines:
-        is_comment = comments and line.lstrip().startswith(COMMENT_MARKS)
+        remark = comments and is_comment(line)
         if separator == SPACE:
             line = line.replace("\t", " ").strip(" ")
             if comments and "#" in line:
                 cut = re.sub(_TRAILING_COMMENT, "", line)
                 line = line if cut.count('"') % 2 else cut
-        if is_comment or '"' not in line:
+        if remark or '"' not in line:
             cells = line.split(separator)
-            yield number, is_comment, list(filter(None, cells)) if separator == SPACE else cells
+            yield number, remark, list(filter(None, cells)) if separator == SPACE else cells
             continue
         try:
             yield number, False, _quoted_cells(line, (more for _, more in lines), separator)

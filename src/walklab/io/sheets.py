@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,12 +16,13 @@ from walklab.io import limits
 from walklab.io.cells import quoted
 from walklab.io.options import ReadOptions, setting
 from walklab.io.rows import Columns
-from walklab.io.source import ZIP, Source, refusing
+from walklab.io.source import DAMAGE, ZIP, Source, refusing
 from walklab.io.streaming import in_order
 from walklab.io.text import HEAD_ROWS, Result, Row, Table, Text
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1"
+_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -80,15 +83,19 @@ class Parquet:
 def _sheet_as_csv(source: Source, name: str | None) -> bytes:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with refusing("This is not a workbook that can be read", CalamineError, OSError):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(source.whole()))
+    with refusing("This is not a workbook that can be read", CalamineError, *DAMAGE):
+        content = io.BytesIO(source.whole())
+        if source.members:
+            _check_extents(content)
+        book = CalamineWorkbook.from_filelike(content)
         names = [
             n for n in book.sheet_names if name is None or n.casefold() == str(name).casefold()
         ]
         if not names:
             listing = ", ".join(map(quoted, book.sheet_names))
             raise InputError(f"There is no sheet {quoted(name)}; there are {listing}.")
-        filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        filled = [sheet for sheet in sheets if sheet.height]
         edge_sheets = [sheet for sheet in filled if sheet.name.casefold() in ("edges", "links")]
         filled = edge_sheets or filled
         if len(filled) > 1:
@@ -100,6 +107,20 @@ def _sheet_as_csv(source: Source, name: str | None) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row) for row in rows)
     return text.getvalue().encode()
+
+
+def _check_extents(content: io.BytesIO) -> None:
+    """A sheet is held as a full rectangle, so one stray cell far out would exhaust the memory."""
+    with zipfile.ZipFile(content) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                corner = _EXTENT.search(member.read(4096)) if "worksheets/" in name else None
+            if corner:
+                columns = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+                limits.within(
+                    columns * int(corner[2]), limits.SHEET_CELLS, "cells", "A sheet spans"
+                )
+    content.seek(0)
 
 
 def _cell_text(value: Any) -> str:

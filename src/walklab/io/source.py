@@ -29,17 +29,25 @@ _UNPACKERS: dict[bytes, Any] = {
     b"\xfd7zXZ\0": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    RuntimeError,
+    ValueError,
+)
 
 
 class Source:
     """`start` is the first bytes, by which formats are told apart; `chunks` gives all of them."""
 
-    def __init__(self, name: str, file: io.BufferedReader, closing: ExitStack) -> None:
+    def __init__(self, name: str, file: IO[bytes], closing: ExitStack) -> None:
         self.name, self.extension = name, extension(name)
         #: The files inside, if this is a workbook or NumPy archive.
         self.members: list[str] = []
-        self._file = file
+        self._file: IO[bytes] = file
         self._size = file.seek(0, io.SEEK_END)
         limits.within(self._size, limits.FILE_BYTES, "bytes", "The file has")
         file.seek(0)
@@ -51,9 +59,11 @@ class Source:
                 mark != b"BZh" or magic[4:] in (b"1AY&SY", b"\x17rE8P\x90")
             ):
                 self._stream = closing.enter_context(unpack(file))
-        if magic.startswith(ZIP):
-            self._open_archive(closing)
         self.start = self._read(START_BYTES)
+        if self.start.startswith(ZIP):
+            self._stream = self._file = self.seekable()
+            self._open_archive(closing)
+            self.start = self._read(START_BYTES)
         if not self.start:
             raise InputError("The file is empty.")
 
@@ -81,7 +91,7 @@ class Source:
         return self._file if self._stream is self._file else io.BytesIO(self.whole())
 
     def _read(self, size: int) -> bytes:
-        with refusing("The file is cut short or damaged", *_DAMAGE):
+        with refusing("The file is cut short or damaged", *DAMAGE):
             return self._stream.read(size)
 
     def _check_expansion(self, total: int) -> None:
@@ -93,10 +103,14 @@ class Source:
             )
 
     def _open_archive(self, closing: ExitStack) -> None:
-        with refusing("The archive cannot be opened", *_DAMAGE, RuntimeError, ValueError):
+        with refusing("The archive cannot be opened", *DAMAGE):
             archive = closing.enter_context(zipfile.ZipFile(self._file))
             names = archive.namelist()
-            if "[Content_Types].xml" in names or "mimetype" in names or names[0].endswith(".npy"):
+            if (
+                "[Content_Types].xml" in names
+                or "mimetype" in names
+                or any(name.endswith(".npy") for name in names)
+            ):
                 total = sum(member.file_size for member in archive.infolist())
                 limits.within(total, limits.WHOLE_FILE_BYTES, "bytes", "The file unpacks to")
                 self.members = names

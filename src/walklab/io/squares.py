@@ -1,6 +1,7 @@
 """Square tables of numbers, with or without labels, and how they are told from edge lists."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +11,7 @@ from walklab.errors import InputError
 from walklab.graphs.headings import end_columns
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import column_order
-from walklab.io.cells import is_numeric, is_whole
+from walklab.io.cells import is_numeric, value
 from walklab.io.found import Found, Purpose, counted
 from walklab.io.layout import Layout, counts_up, lay_out
 from walklab.io.options import ReadOptions, setting
@@ -31,15 +32,18 @@ class Square:
     labels: int | None
     values: list[int]
 
-    @property
+    @cached_property
     def sample(self) -> list[list[str]]:
         return [[row[j] for j in self.values] for row in self.layout.sample]
 
     @property
     def fully_labelled(self) -> bool:
-        """Whether the header repeats the rows' labels."""
-        names = {(self.layout.names or [""] * self.layout.width)[j] for j in self.values}
-        return self.labels is not None and set(self.layout.cells(self.labels)) <= names
+        """Whether the header repeats the rows' labels, or most of them."""
+        if self.labels is None or self.layout.names is None:
+            return False
+        rows = self.layout.cells(self.labels)
+        named = set(rows) & {self.layout.names[j] for j in self.values}
+        return len(named) >= min(2, len(self.values)) and 2 * len(named) > len(rows)
 
 
 def as_square(table: Table, options: ReadOptions) -> Square:
@@ -47,13 +51,14 @@ def as_square(table: Table, options: ReadOptions) -> Square:
     firsts = [next((cell for cell in row.cells if cell), "") for row in table.head]
 
     def judge(cells: list[str]) -> bool | None:
-        """A header holds no fractions, and names the rows below, or counts the columns."""
+        """A header names the rows below, or counts the columns."""
         filled = [cell for cell in cells if cell]
         at = next((i for i, row in enumerate(table.head) if row.cells is cells), None)
         if at is None or len(filled) < 2 or len(set(filled[1:])) < len(filled) - 1:
             return None
         below = firsts[at + 1 :]
-        if not any(map(is_numeric, filled[1:])) and len(set(below) & set(filled)) > 1:
+        words = not any(map(is_numeric, filled))
+        if words and (len(set(below) & set(filled)) > 1 or _is_corner(cells, table.head[-1].cells)):
             return True
         names = filled if not cells[0] or is_numeric(cells[0]) else filled[1:]
         wider = len(table.head[-1].cells) > len(cells) or not cells[0] or names != filled
@@ -62,7 +67,7 @@ def as_square(table: Table, options: ReadOptions) -> Square:
         one_more_row = len(below) == len(filled) or len(below) >= WIDE < len(filled)
         return True if counts_up(filled) and one_more_row else None
 
-    layout = lay_out(table, options, judge, names_recur=True)
+    layout = lay_out(table, options, judge)
     first, *rest = layout.used
     cells = layout.cells(first)
     corner = layout.names is not None and (
@@ -74,34 +79,55 @@ def as_square(table: Table, options: ReadOptions) -> Square:
     return Square(layout, None, layout.used)
 
 
+def _is_corner(header: list[str], row: list[str]) -> bool:
+    """Whether the header is as wide as the row, but empty above the row's first cell."""
+    first = next((j for j, cell in enumerate(row) if cell), 0)
+    return len(header) == len(row) and not header[first] and all(header[first + 1 : first + 3])
+
+
 def is_matrix(square: Square, options: ReadOptions, purpose: Purpose) -> bool:
     """Whether a table that nobody has declared a matrix is one. In doubt, the user is asked."""
     layout, rows, n = square.layout, square.sample, len(square.values)
-    cells = [cell for row in rows[:WIDE] for cell in row if cell]
-    if n < 2 or not cells or sum(map(is_numeric, cells)) < 0.75 * len(cells):
+    if n < 2 or not all(map(layout.is_numeric, square.values[:2])):
         return False
-    if square.fully_labelled and len(rows) >= min(n, WIDE):
+    if square.fully_labelled:
         return True
     if end_columns(layout.names or []):
         return False
-    ends = [row[j] for row in layout.sample for j in layout.used[:2]]
-    fractions = any(is_numeric(cell) and not is_whole(cell.lstrip("-")) for cell in ends)
-    if n >= WIDE or (fractions and (n > 2 or len(rows) == n)):
+    ends = [value(row[j]) for row in layout.sample for j in layout.used[:2]]
+    if n >= WIDE or (any(end % 1 > 0 for end in ends) and (n > 2 or len(rows) == n)):
         return True
     if len(rows) != n:
         return False
-    if n > NARROW or (n > 2 and set(cells) <= {"0", "1"}):
+    return n > NARROW or _is_small_matrix(square, options, purpose)
+
+
+def _is_small_matrix(square: Square, options: ReadOptions, purpose: Purpose) -> bool:
+    """A few rows of whole numbers, as many as there are columns, may be either."""
+    layout, n = square.layout, len(square.values)
+    entries = np.array([[value(cell) for cell in row] for row in square.sample])
+    symmetric = (entries == entries.T).all()
+    adjacency = np.isin(entries, (0, 1)).all() or (symmetric and not entries.diagonal().any())
+    in_percent = (entries.sum(axis=1) == 100).all()
+    if (
+        (n > 2 and adjacency)
+        or in_percent
+        or (layout.names and not layout.is_numeric(layout.used[0]))
+    ):
         return True
-    pairs = [tuple(row[j] for j in layout.used[:2]) for row in layout.sample]
-    simple = len(set(pairs)) == n and all(source != target for source, target in pairs)
-    connected = len(set(ends)) <= n + 1
+    rows = [[row[j] for j in layout.used[:2]] for row in layout.sample]
+    simple = len(set(map(tuple, rows))) == n and all(source != target for source, target in rows)
+    connected = len({end for row in rows for end in row}) <= n + 1
+    if purpose == "couplings":
+        if (entries[:, :2] < 0).any() or (n > 2 and (symmetric or not np.tril(entries, -1).any())):
+            return True
+        if connected:
+            return False
     told = options.directed is not None or options.weighted is not None
-    if told and (n == 2 or simple or not _is_symmetric(rows)):
+    if told and (n == 2 or connected):
         return False
-    if purpose != "either" and simple and connected:
+    if simple and connected and (purpose == "graph" or layout.names):
         return False
-    if purpose == "couplings" and (_is_symmetric(rows) or any(end[:1] == "-" for end in ends)):
-        return True
     raise InputError(
         f"These {n} rows of numbers could be a matrix or an edge list. "
         f"Pass {setting('matrix')} or {setting('format', 'edges')}."
@@ -120,8 +146,8 @@ def read_square(square: Square, signed: bool = False) -> Found:
             block = replace(block, cells=[pc.if_else(pc.equal(t, ""), "0", t) for t in texts])
         return sp.csr_array(block.numbers(square.values, "entry", signed)), names
 
-    if len(layout.sample) > n or len(layout.sample) < min(n, WIDE):
-        _refuse_shape(len(layout.sample), n, len(layout.sample) > n)
+    if len(layout.sample) > n:
+        _refuse_shape(len(layout.sample), n, True)
     blocks, names = [], []
     for values, more in layout.read(read_block):
         blocks.append(values)
@@ -141,10 +167,6 @@ def read_square(square: Square, signed: bool = False) -> Found:
     if blank_is_zero and any("" in row for row in square.sample):
         notes.append("empty cells count as 0")
     return Found.of_matrix(matrix, labels, True, notes)
-
-
-def _is_symmetric(rows: list[list[str]]) -> bool:
-    return bool((np.array(rows) == np.array(rows).T).all())
 
 
 def _refuse_shape(rows: int, columns: int, at_least: bool) -> None:

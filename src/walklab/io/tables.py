@@ -17,6 +17,7 @@ from walklab.progress import announce
 
 ROWS_AT_ONCE = 1 << 16
 PARQUET_ENDINGS = (".parquet", ".pq")
+_MISLEADING_ENDINGS = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".gz", ".bz2", ".xz", ".zip")
 
 # Text that already looks escaped is escaped again, so that the escape can be undone exactly.
 _FORMULA = r"^'*[=+\-@\t\r]"
@@ -36,6 +37,8 @@ def write_table(table: Any, path: PathName) -> int:
     1
     """
     path = Path(path).expanduser()
+    if path.suffix.lower() in _MISLEADING_ENDINGS:
+        raise InputError(f"Tables are written as .csv or .parquet, not {path.suffix}.")
     columns = pa.table({str(name): _column(values) for name, values in table.items()})
     with _replacing(path) as file:
         if path.suffix.lower() in PARQUET_ENDINGS:

@@ -15,11 +15,11 @@ from walklab.io import limits
 from walklab.io.cells import is_numeric
 from walklab.io.options import ReadOptions, setting
 from walklab.io.rows import (
-    COMMENT_MARKS,
     SPACE,
     Block,
     Columns,
     Rows,
+    is_comment,
     mask,
     regular_columns,
     split_rows,
@@ -71,12 +71,15 @@ class Text:
         self.remarks: list[str] = []
         lines = self._first_lines()
         if not lines:
-            raise InputError("The file has no rows of data.")
+            hint = f" If its rows start with # or %, pass {setting('comments', False)}."
+            raise InputError("The file has no rows of data." + hint * bool(self.remarks))
         if all(_ATTRIBUTES.search(line.encode()) for line in lines):
             plain = _without_attributes(any("'weight':" in line for line in lines))
             self._first, self._rest = list(map(plain, self._first)), map(plain, self._rest)
             lines = [_ATTRIBUTES.sub(b"", line.encode()).decode() for line in lines]
         self.separator = options.separator or _separator(lines)
+        # Semicolons separate cells in the countries where a point groups thousands.
+        self._decimal = options.decimal or ("either" if self.separator == ";" else None)
         first = Rows.joined([self._split(block) for block in self._first]).content()
         first = first[: HEAD_ROWS[1]]
         self.head = list(map(Row, first.lines.tolist(), first.cells.to_pylist()))
@@ -96,7 +99,8 @@ class Text:
             if block.first_line >= first_line and (
                 cells := regular_columns(block, self.separator, width)
             ):
-                return work(Columns(cells, block.first_line + np.arange(len(cells[0])), self._unit))
+                lines = block.first_line + np.arange(block.line_count)
+                return work(Columns(cells, lines, self._unit, self._decimal))
             return work(self._padded(self._split(block), first_line, width))
 
         return in_order(on_block, chain(self._first, self._rest))
@@ -108,7 +112,7 @@ class Text:
             self._first.append(block)
             held = sum(len(block.data) for block in self._first)
             for line in block.text().split("\n")[max(0, self._skip + 1 - block.first_line) :]:
-                if self._comments and line.lstrip().startswith(COMMENT_MARKS):
+                if self._comments and is_comment(line):
                     self.remarks += [] if lines else [line.strip()]
                 elif line.strip(" \t,;|") and len(lines) < HEAD_ROWS[1]:
                     lines.append(line)
@@ -136,8 +140,8 @@ class Text:
                 hint = f"If it is a title, pass {setting('skip', int(line))}."
             elif self.separator == SPACE:
                 hint = (
-                    "Put names that hold spaces in quotes; for lists of neighbours, pass "
-                    f"{setting('format', 'adjacency')}."
+                    "Put names that hold spaces in quotes. For lists of neighbours, pass "
+                    f"{setting('format', 'adjacency')} or --format metis."
                 )
             else:
                 hint = f"Put cells that hold {self.separator!r} in quotes."
@@ -146,7 +150,7 @@ class Text:
                 f"{width:,} columns. {hint}"
             )
         columns = [rows.column(j) for j in range(width)]
-        return Columns(columns, rows.lines, self._unit, int(tagged[0]) if tagged.size else 0)
+        return Columns(columns, rows.lines, self._unit, self._decimal, int(tagged.max(initial=0)))
 
 
 def _blocks(chunks: Iterable[bytes]) -> Iterator[Block]:

@@ -36,7 +36,11 @@ def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = Fal
     def positions(names: pa.Array) -> np.ndarray:
         found = pc.index_in(names.cast(pa.large_string()), labels.arrow)
         if found.null_count:
-            found = pc.coalesce(found, pc.index_in(unescape_formulas(names), labels.arrow))
+            # An accent may be one character in one file and two in the other.
+            spelt, known = (
+                pc.utf8_normalize(t, "NFD") for t in (unescape_formulas(names), labels.arrow)
+            )
+            found = pc.coalesce(found, pc.index_in(spelt, known))
         return found.fill_null(-1).to_numpy()
 
     with opened(path) as source:

@@ -1,0 +1,82 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from references.reading import delimited, npy, parquet
+
+from walklab import InputError
+from walklab.io.draws import read_draws
+
+SPELLINGS = [(0, 1), (-1, 1), (False, True), (0.0, 1.0), None]
+
+
+@given(
+    shape=st.tuples(st.integers(1, 3), st.integers(1, 12), st.integers(1, 12)),
+    spelling=st.sampled_from(SPELLINGS),
+    as_parquet=st.booleans(),
+)
+def test_shuffled_draws_come_back(saved, shape, spelling, as_parquet):
+    rng = np.random.default_rng(shape)
+    states = rng.integers(0, 2, shape)
+    chain, draw = np.divmod(rng.permutation(shape[0] * shape[1]), shape[1])
+    rows = states[chain, draw]
+    columns = {"Chain": (5 * chain).tolist(), "Draw": draw.tolist()}
+    if spelling is None:
+        columns["state"] = ["".join(map(str, row)) for row in rows]
+    else:
+        for j in sorted(range(shape[2]), key=str):
+            columns[f"x[{j}]"] = [spelling[bit] for bit in rows[:, j]]
+    text = delimited([columns, *zip(*columns.values(), strict=True)])
+    draws = read_draws(saved(parquet(columns) if as_parquet else text))
+    assert draws.states.dtype == np.uint8
+    assert draws.states.tolist() == states.tolist()
+    assert draws.chains == [str(5 * i) for i in range(shape[0])]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0,1,1\n0,0,1\n",
+        "011\n001\n",
+        "0,1,2\n0,1,1\n0,0,1\n",
+        ",a,b,c,lp__\n0,0,1,1,-2.5\n1,0,0,1,-3\n",
+        'state\n"[0, 1, 1]"\n"[0, 0, 1]"\n',
+        ".chain,.iteration,.draw,a,b,c\n1,1,1,0,1,1\n1,2,2,0,0,1\n",
+        "-1.000e+00 1.000e+00 1.000e+00\n-1.000e+00 -1.000e+00 1.000e+00\n",
+        npy(np.array([[-1, 1, 1], [-1, -1, 1]])),
+        npy(np.array([[[0, 1, 1], [0, 0, 1]]], dtype=bool)),
+    ],
+    ids=range(9),
+)
+def test_one_chain(saved, content):
+    assert read_draws(saved(content)).states.tolist() == [[[0, 1, 1], [0, 0, 1]]]
+
+
+def test_unequal_chains_are_cut_openly(saved):
+    draws = read_draws(saved("chain,state\nb,00\nb,01\nb,11\na,10\na,11\n"))
+    assert (draws.chains, draws.states.shape) == (["b", "a"], (2, 2, 2))
+    assert "Kept the first 2 of each, leaving out 1" in draws.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("draw,state\n1,110\n2,10\n", "line 3 has '10' where the first state has 3 bits"),
+        ("draw,state\n1,110\n2,120\n", "line 3 has '120'"),
+        ("draw,a,b\n1,0,1\n2,2,1\n", "line 3 has '2' in column 'a'"),
+        ("draw,a,b\n1,0,1\n2,,11\n", "line 3 has '' in column 'a'"),
+        ("draw,a,b\n1,0,1\n2,-1,1\n", "either 0/1 or"),
+        ("draw,a,b\n1,0,1\n1,1,1\n", "line 3 repeats draw 1"),
+        ("chain,a\n0,1\n0,1\n0,0\nx,1\n", "chain 'x' (line 5) has 1 draw"),
+        (parquet({"state": [110, 10]}), "leading zeros"),
+        (npy(np.array([[0, 0.5]])), "entry at (0, 1)"),
+        (npy(np.zeros(4)), "shape (4,)"),
+        (npy(np.array([[{}]])), "plain arrays"),
+    ],
+    ids=range(11),
+)
+def test_bad_draws_are_named(saved, content, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_draws(saved(content))

@@ -1,0 +1,56 @@
+import re
+
+import pytest
+
+from walklab import InputError
+from walklab.graphs.labels import Labels
+from walklab.io.tables import write_table
+from walklab.io.weights import read_node_weights
+
+LABELS = Labels(["007", "7", "Zürich"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7,2\n007,1.5\nZürich,0\n",
+        "Words per page\npage;words\n7;2\n007;1,5\nZu\u0308rich;0\n",
+        "# counted today\n7\t2\n007\t1.5\nZürich\t0\n",
+        "weight,year,node\n2,2020,7\n1.5,2020,007\n0,2020,Zürich\n",
+    ],
+)
+def test_weights_follow_the_labels(saved, text):
+    assert read_node_weights(saved(text), LABELS).tolist() == [1.5, 2, 0]
+
+
+def test_unlisted_nodes_may_weigh_nothing(saved):
+    assert read_node_weights(saved("7,2\n"), LABELS, allow_unlisted=True).tolist() == [0, 2, 0]
+    assert read_node_weights(saved("Zürich\n7\n"), LABELS, allow_unlisted=True).tolist() == [
+        0,
+        1,
+        1,
+    ]
+
+
+def test_our_own_scores_are_read_back(tmp_path):
+    labels = Labels(["=a", "#b", "'c"])
+    write_table({"node": labels, "score": [0.5, 0.3, 0.2], "rank": [1, 2, 3]}, tmp_path / "s.csv")
+    assert read_node_weights(tmp_path / "s.csv", labels).tolist() == [0.5, 0.3, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("7,2\n007,1\n", "no weight for node 'Zürich'"),
+        ("7,2\nZurich,1\n", "line 2 names 'Zurich', which is not a node. Did you mean 'Zürich'"),
+        ("Zurich,1\n7,2\n", "line 1 names 'Zurich'"),
+        ("7,2\n007,-1\n", "line 2 has the weight '-1'"),
+        ("Zürich,many\n007,1\n", "line 1 has the weight 'many'"),
+        ("7,2\n007,1\n7,3\n", "line 3 names '7' again, after line 1"),
+        ("7,0\n007,0\nZürich,0\n", "all the weights are 0"),
+        ("7,1,2\n", "2 columns of numbers"),
+    ],
+)
+def test_bad_weights_are_named(saved, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_node_weights(saved(text), LABELS)
