@@ -5,8 +5,8 @@ from the file, which is in the page cache, to a finished graph. walklab finds th
 separator and the direction by itself and merges repeats; the peers are told all of that and keep
 repeats. NetworKit is told that the ids are 0, 1, 2, … unless the row says "names".
 
-The rows with PageRank run in a fresh process, so their peak memory is the whole process's. Their
-times leave out Python's start.
+The rows with PageRank run in a fresh process, so their peak memory is the whole process's. Each is
+the better of two runs, and leaves out Python's start.
 """
 
 import gzip
@@ -97,7 +97,14 @@ def other_inputs(folder):
         time_call(lambda: wl.read_graph(mtx)),
         time_call(lambda: scipy.io.mmread(mtx).tocsr()),
     )
-    yield Row("Matrix Market, 1M entries", "function", ours, "SciPy, to CSR", theirs)
+    yield Row(
+        "Matrix Market, 1M entries",
+        "function",
+        ours,
+        "SciPy, to CSR",
+        theirs,
+        note="SciPy makes no labels or checks",
+    )
 
     small = families.web(10_000).adjacency
     theirs_graph = nx.from_scipy_sparse_array(small, create_using=nx.DiGraph)
@@ -136,15 +143,15 @@ def other_inputs(folder):
 
 
 def growth(folder):
-    def read_and_rank(path, repeats):
+    def read_and_rank(path):
         words = [sys.executable, "-c", READ_AND_RANK, path, folder / "100000.txt"]
-        run = time_command(words, repeats)
+        run = time_command(words, 2)
         read, both = map(float, run.value.split()[-2:])
         return read, Timing(both, run.peak_mb)
 
-    read, usual = read_and_rank(folder / "plain.txt", 2)
+    read, usual = read_and_rank(folder / "plain.txt")
     yield Row("10M lines, read and ranked", "function", usual, note=f"{read:.2g} s to read")
-    read, large = read_and_rank(write_lines(folder / "other.txt", *web_arcs(10**7)), 1)
+    read, large = read_and_rank(write_lines(folder / "other.txt", *web_arcs(10**7)))
     note = f"{read:.2g} s to read; {large.seconds / usual.seconds:.1f} times the time of 10M"
     yield Row("100M lines, read and ranked", "function", large, target="6 GB, 15 times", note=note)
 

@@ -1,6 +1,6 @@
 """From the names at the ends of edges to positions, without a Python object for each name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from walklab.graphs.labels import Labels, text_bytes
 
 #: Longer numbers do not fit in 64 bits, and stay text.
 MOST_DIGITS = 18
-PIECE = 1 << 16
+PIECE = 1 << 18
 
 #: One end of some edges: whole numbers where every name spells one, otherwise encoded text.
 Names: TypeAlias = np.ndarray | pa.DictionaryArray
@@ -70,8 +70,11 @@ def _by_value(ids: np.ndarray) -> tuple[np.ndarray, Labels]:
         names = encoded.dictionary
         return _ordered(encoded.indices.to_numpy().copy(), names, names.to_numpy())
     present = np.zeros(largest + 1, dtype=bool)
-    for piece in _pieces(ids):
+
+    def mark(piece: np.ndarray) -> None:
         present[piece.astype(np.intp)] = True
+
+    _on_pieces(ids, mark)
     labels = Labels(pa.array(np.flatnonzero(present)))
     smallest = largest + 1 - len(labels)
     if not present[smallest:].all():
@@ -101,11 +104,15 @@ def _ordered(codes: np.ndarray, names: pa.Array, key: np.ndarray) -> tuple[np.nd
 
 
 def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    for piece in _pieces(codes):
-        piece[:] = numbers.take(piece)
+    _on_pieces(codes, lambda piece: np.copyto(piece, numbers.take(piece)))
     return codes
 
 
-def _pieces(array: np.ndarray) -> Iterator[np.ndarray]:
+def _on_pieces(array: np.ndarray, work: Callable[[np.ndarray], None]) -> None:
     """NumPy widens indices to 64 bits, which is cheap in pieces that stay in the cache."""
-    return (array[start : start + PIECE] for start in range(0, len(array), PIECE))
+    if len(array) <= PIECE:
+        return work(array)
+    from walklab.jit import in_parallel  # Late, since a small graph should not wait for numba.
+
+    in_parallel(work, (array[start : start + PIECE] for start in range(0, len(array), PIECE)))
+    return None

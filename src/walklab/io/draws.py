@@ -113,11 +113,9 @@ def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
     bits = _in_numeric_order(bits, names)
     if not bits:
         raise InputError("There is no column of bits, and no column 'state'.")
-    k = (
-        len(bits)
-        if state is None
-        else len(_bit_strings(pa.array(layout.cells(state)[:1] or [""]))[0].as_py())
-    )
+    k = len(bits)
+    if state is not None:
+        k = max(1, len(_bit_strings(pa.array([layout.sample[0][state]]))[0].as_py()))
 
     def read_block(block: Columns) -> _Part:
         return _Part(
@@ -184,7 +182,7 @@ def _states(block: Columns, column: int, k: int) -> np.ndarray:
         raise InputError(f"The states have the type {kind}, which loses leading zeros; store text.")
     texts = _bit_strings(block.text(column))
     digits = text_bytes(texts) - np.uint8(ord("0"))
-    if digits.max(initial=0) > 1 or k == 0:
+    if digits.max(initial=0) > 1:
         binary = mask(pc.match_substring_regex(texts, "^[01]+$"))
         _require(binary, block.text(column), block.place, "where a string of 0s and 1s belongs")
     _require(

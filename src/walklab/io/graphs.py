@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from walklab.chains.chain import ROUNDED_ROW
 from walklab.errors import InputError
@@ -17,6 +18,8 @@ from walklab.io.found import Found, Purpose, counted
 from walklab.io.options import PathName, ReadOptions, extension, input_files, setting
 from walklab.io.source import opened
 from walklab.progress import announce
+
+MANY_EDGES = 5_000_000
 
 
 def read_graph(
@@ -54,6 +57,8 @@ def reading(
                 "This lists LDBC vertices, but there is no .e file of edges beside it."
             )
         found = find_edges(source, options, vertices, purpose)
+        if len(found.edges.sources) > MANY_EDGES:
+            pa.default_memory_pool().release_unused()  # Arrow would keep the parsed blocks' pages.
         if options.transpose:
             found = replace(found, edges=found.edges.reversed(), notes=[*found.notes, "transposed"])
         yield source.name, found

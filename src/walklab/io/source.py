@@ -20,7 +20,7 @@ from walklab.io.options import STANDARD_INPUT, PathName, extension
 from walklab.progress import announce
 
 START_BYTES = 1 << 16
-CHUNK_BYTES = 1 << 22
+CHUNK_BYTES = 1 << 21
 
 ZIP = b"PK\x03\x04"
 _UNPACKERS: dict[bytes, Any] = {
