@@ -18,7 +18,7 @@ class Gap(NamedTuple):
 
     @classmethod
     def of(cls, spectrum: Spectrum) -> "Gap":
-        return cls(spectrum.absolute_gap, spectrum.error, spectrum.reason)
+        return cls(spectrum.absolute_gap, spectrum.slem_error, spectrum.reason)
 
     def at_least(self, bound: float) -> Comparison:
         """Equality is ordinary here, so a small error counts in the claim's favour."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
 from walklab.chains.spectrum import DOUBTFUL
 from walklab.chains.stationary import stationary
@@ -16,7 +17,7 @@ from walklab.claims.gaps import Gap, least_entry, missing_positivity
 DENSE_STATES = 1_200
 WORST_CONDITION = 1e6
 SAME_EIGENVALUE = 1e-10
-NULL = 1e-12  # A singular value below this is zero but for rounding.
+ORTHOGONAL = 1e-12
 DISTANCE = "1-norm distance"
 
 
@@ -108,9 +109,9 @@ def _ill_conditioned(
     rings = (values[np.abs(values - suspect) < radius] for radius in (1e-6, 1e-3))
     for value in (0, *(ring.mean() for ring in rings)):
         left, sizes, right = np.linalg.svd(matrix - value * np.eye(len(matrix)))
-        if (null := sizes < NULL).any():
+        if (null := sizes < 4 * max(len(matrix), 16) * EPSILON).any():
             overlaps = np.linalg.svd(right[null] @ left[:, null], compute_uv=False)
-            if overlaps[-1] < NULL:
+            if overlaps[-1] < ORTHOGONAL:
                 return _defective(value)._replace(condition=condition)
     doubt = f"The eigenvectors' condition number is {condition:.1e}, too large to trust C."
     return Expansion(condition=condition, doubt=doubt)

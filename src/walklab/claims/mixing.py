@@ -38,7 +38,7 @@ def mixing_row(found: MixingTime) -> dict[str, Any]:
     return {
         "t_mix_lower": float(found.lower),
         "t_mix_upper": float(found.upper),
-        "worst_start": found.worst_start,
+        "worst_start": found.worst_start or "",
         "method": found.method,
         "failure_probability": found.failure_probability,
         "note": found.reason,

@@ -47,7 +47,7 @@ def walk_counts(
                 each = zip(graph.labels, listed.tolist(), powers.tolist(), strict=True)
                 rows += [row | {"end": end, "listed": a, "matrix_power": b} for end, a, b in each]
             else:
-                rows.append(row | {"end": None, "listed": len(walks), "matrix_power": powers.sum()})
+                rows.append(row | {"end": "", "listed": len(walks), "matrix_power": powers.sum()})
     table = {name: [row[name] for row in rows] for name in rows[0]}
     return Finding([equal("number of entries that differ", wrong, 0)], "", {"walk_counts": table})
 
