@@ -4,8 +4,8 @@ defaults:
   - graph: bowtie
   - target: curie_weiss
   - sampler: metropolis
-  - experiment: lecture
   - _self_
+  - experiment: lecture
 
 alpha: [0.05, 0.15, 0.5]  # PageRank's probability of jumping; damping is 1 - alpha
 k: [4, 6, 8]              # the hypercube's dimension

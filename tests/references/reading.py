@@ -96,7 +96,10 @@ def _konect(n, edges, directed):
 def _mtx(n, edges, directed):
     import scipy.io
 
-    matrix, symmetry = sp.coo_array(_dense(n, edges, directed)), "general" if directed else "symmetric"
+    matrix, symmetry = (
+        sp.coo_array(_dense(n, edges, directed)),
+        "general" if directed else "symmetric",
+    )
     return _saved(lambda file: scipy.io.mmwrite(file, matrix, symmetry=symmetry))
 
 
@@ -145,7 +148,9 @@ def _labelled_matrix(n, edges, directed):
 
 def _npz(n, edges, directed):
     matrix = sp.csc_array(_dense(n, edges, directed))
-    parts = {name: getattr(matrix, name) for name in ("data", "indices", "indptr", "shape", "format")}
+    parts = {
+        name: getattr(matrix, name) for name in ("data", "indices", "indptr", "shape", "format")
+    }
     return _saved(lambda file: np.savez(file, labels=np.arange(1, n + 1), **parts))
 
 

@@ -104,8 +104,14 @@ def _table(pieces: list[Piece], plan: Plan) -> pd.DataFrame:
         by_case[name] = [each.get(name) for each in settings]
     owners = np.repeat(np.arange(len(pieces)), lengths)
     label, *rest = ((name, pa.array(values).take(owners)) for name, values in by_case.items())
-    own = [(name, pa.array(values)) for name, values in measured.items()]
+    own = [(name, _column(values)) for name, values in measured.items()]
     return pa.table(dict([label, *own, *rest])).to_pandas(types_mapper=NULLABLE.get)
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Stages write "" for absent text, so a column with no value at all is one of numbers."""
+    column = pa.array(values)
+    return column.cast(pa.float64()) if column.type == pa.null() else column
 
 
 def _settings(case: Case) -> dict[str, Any]:

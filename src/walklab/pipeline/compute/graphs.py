@@ -25,7 +25,8 @@ def graph(task: Task) -> Output:
     if walked.n < whole.n:
         notes.append(
             f"Walks take the largest of {len(sizes):,} strong components, which leaves out "
-            f"{whole.n - walked.n:,} nodes and {whole.edge_count - walked.edge_count:,} edges. "
+            f"{whole.n - walked.n:,} of the nodes and {whole.edge_count - walked.edge_count:,} of "
+            "the edges. "
             "PageRank takes the whole graph."
         )
     row = {

@@ -64,7 +64,7 @@ def start_of(task: Task, chain: Chain) -> np.ndarray:
 
 def gap_of(task: Task) -> Gap:
     row = task.tables("spectrum")["spectra"]
-    return Gap(row["absolute_gap"], row["error"], row["note"])
+    return Gap(row["absolute_gap"], row["slem_error"], row["note"])
 
 
 def packed(graph: Graph) -> dict[str, np.ndarray]:

@@ -31,6 +31,7 @@ def spectrum(task: Task) -> Output:
         "absolute_gap": found.absolute_gap,
         "residual": found.residual,
         "error": found.error,
+        "slem_error": found.slem_error,
         "method": found.method,
         "note": found.reason,
     }

@@ -11,7 +11,18 @@ from walklab.pipeline.config.compose import MAX_VALUES, parse_value
 from walklab.pipeline.config.experiment import Axis, Choice, Reference
 from walklab.pipeline.config.groups import GROUPS, LISTS, TEXTS, check_key
 
-STRUCTURE = ("title", "about", "parts", "claims", "measure", "fixed", "sweep", "zip", "points")
+STRUCTURE = (
+    "title",
+    "about",
+    "parts",
+    "claims",
+    "measure",
+    "fixed",
+    "unless",
+    "sweep",
+    "zip",
+    "points",
+)
 
 
 def block_axes(block: dict[str, Any], source: str) -> list[Axis]:

@@ -68,16 +68,14 @@ class Experiment:
             about = {"about": part.about} if part.about else {}
             parts[part.name] = about | {
                 "stages": list(part.stages),
-                "axes": [_compact(points) for points in axes if any(points)],
+                "axes": _compact([points for points in axes if any(points)]),
             }
         return {"experiment": self.name, "title": self.title, "parts": parts}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Experiment":
         parts = [
-            Part(
-                name, tuple(part["stages"]), tuple(map(_axis, part["axes"])), part.get("about", "")
-            )
+            Part(name, tuple(part["stages"]), tuple(_expanded(part["axes"])), part.get("about", ""))
             for name, part in data["parts"].items()
         ]
         return cls(data["experiment"], data["title"], tuple(parts))
@@ -93,22 +91,32 @@ def _read_points(axis: Axis, read: set[tuple[Axis | Choice, str]]) -> list[dict[
     return [{k: plain(v) for k, v in point.items() if (axis, k) in read} for point in axis.points]
 
 
-def _compact(points: list[dict[str, Any]]) -> Any:
-    """An axis over one key is stored as {key: values}, any other as its list of points."""
-    key = next(iter(points[0]), None)
-    if all(list(point) == [key] for point in points):
-        return {key: [point[key] for point in points]}  # type: ignore[index]
-    return points
+def _compact(axes: list[list[dict[str, Any]]]) -> list[Any]:
+    """Axes over one key share a mapping, as in config.yaml. Any other is its list of points."""
+    blocks: list[Any] = []
+    for points in axes:
+        key = next(iter(points[0]), "")
+        if not all(list(point) == [key] for point in points):
+            blocks.append(points)
+            continue
+        if not blocks or isinstance(blocks[-1], list):
+            blocks.append({})
+        first, *others = values = [point[key] for point in points]
+        blocks[-1][key] = values if others or isinstance(first, list) else first
+    return blocks
 
 
-def _axis(stored: Any) -> Axis:
-    def revived(key: str, value: Any) -> Any:
-        if key in GROUPS:
-            return Choice(
-                value["name"], {k: revived("", v) for k, v in value.items() if k != "name"}
-            )
-        return Reference(value["same_as"]) if isinstance(value, dict) else value
+def _expanded(blocks: list[Any]) -> Iterator[Axis]:
+    for block in blocks:
+        axes = [block]
+        if isinstance(block, dict):
+            swept = {key: item if isinstance(item, list) else [item] for key, item in block.items()}
+            axes = [[{key: value} for value in values] for key, values in swept.items()]
+        for points in axes:
+            yield Axis([{key: _revived(key, v) for key, v in point.items()} for point in points])
 
-    if isinstance(stored, dict):
-        stored = [{key: value} for key, values in stored.items() for value in values]
-    return Axis([{key: revived(key, value) for key, value in point.items()} for point in stored])
+
+def _revived(key: str, value: Any) -> Any:
+    if key in GROUPS:
+        return Choice(value["name"], {k: _revived("", v) for k, v in value.items() if k != "name"})
+    return Reference(value["same_as"]) if isinstance(value, dict) else value

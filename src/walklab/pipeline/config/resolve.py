@@ -33,6 +33,7 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Experim
     top = config | chosen
     written = _mapping(top.get("parts"), "`parts:`") or {name: {}}
     blocks = {str(part): _mapping(block, f"Part {part!r}") for part, block in written.items()}
+    blocks = {part: block for part, block in blocks.items() if not _stands_down(block, typed)}
     stages = _stages(blocks, top, selectors)
     axes = {
         part: shared + block_axes(block, "experiment") + ([] if block.get("fixed") else commanded)
@@ -64,6 +65,13 @@ def _split(overrides: Sequence[str]) -> dict[str, str]:
             raise InputError(f"{key} is given twice. To sweep it, write {key}={typed[key]},{text}")
         typed[key] = text
     return typed
+
+
+def _stands_down(block: dict[str, Any], typed: dict[str, str]) -> bool:
+    """`unless: graph` drops a part when the command line gives `graph`."""
+    if "unless" in block:
+        check_key(str(block["unless"]))
+    return block.get("unless") in typed
 
 
 def _stages(blocks: Blocks, top: dict[str, Any], selectors: dict[str, str]) -> dict[str, Any]:

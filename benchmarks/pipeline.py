@@ -1,0 +1,123 @@
+"""Studies and sweeps.
+
+Each row is one `walklab run` from the shell, Snakemake and the report included, with empty results
+unless it says otherwise. Memory is the peak sum over all its processes. Kernels are already
+compiled except where it says so. The sweep is `experiment=pagerank graph=cycle` over sizes from 20
+up and 100 values of `alpha`; a point is one size and one `alpha`, and has five cases.
+
+The peers do none of the mathematics. "A job for each point" is Snakemake running jobs that only
+import NumPy, SciPy, numba and pandas, extrapolated from 40 jobs. Hydra's `--multirun` runs an empty
+function at each of the 1,000 points, extrapolated from 200.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import DATA, WALKLAB, Row, Timing, time_call, time_command
+
+ALPHAS = ",".join(f"{i / 101:.4f}" for i in range(1, 101))
+JOB_EACH = f"""
+rule all:
+    input: expand("{{i}}.done", i=range(40))
+rule point:
+    output: touch("{{i}}.done")
+    shell: "'{sys.executable}' -c 'import numpy, scipy.sparse, numba, pandas'"
+"""
+EMPTY_APP = "import hydra\nhydra.main(version_base=None)(lambda config: None)()\n"
+
+
+def sweep(points: int, alphas: str = ALPHAS) -> list[str]:
+    sizes = f"graph.n=range(20,{20 + points // 100})"
+    return ["experiment=pagerank", "graph=cycle", sizes, f"alpha={alphas}"]
+
+
+def run(folder: Path, *words: str, **options: object) -> Timing:
+    folder.mkdir(exist_ok=True)
+    return time_command([*WALKLAB, "run", *words], cwd=folder, **options)
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        yield from _start_up(scratch)
+        yield from _studies(scratch)
+        yield from _sweeps(scratch)
+
+
+def _start_up(scratch: Path) -> Iterator[Row]:
+    yield Row(
+        "`walklab --help`", "command", time_command([*WALKLAB, "--help"], 5), target="≤ 0.3 s"
+    )
+    refused = run(scratch, "alpha=-0.1", repeats=3, status=2)
+    yield Row("A refused setting", "command", refused, target="≤ 1 s")
+
+
+def _studies(scratch: Path) -> Iterator[Row]:
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
+    first = run(scratch / "cold", env=cold)
+    yield Row("The default study, first after installing", "pipeline", first, target="≤ 60 s")
+    os.environ.update(cold)
+    yield Row("The default study", "pipeline", run(scratch / "warm"), target="≤ 60 s")
+    yield Row(
+        "The same command again", "pipeline", run(scratch / "warm", repeats=3), target="≤ 3 s"
+    )
+    for name in ("ca-GrQc.txt", "wiki-Vote.txt"):
+        if (path := DATA / "snap" / name).exists():
+            timing = run(scratch / name, "graph=file", f"graph.path={path}", "alpha=0.05,0.15,0.5")
+            yield Row(
+                f"All claims on {name}, three `alpha`", "pipeline", timing, target="≤ 120 s, 2 GB"
+            )
+    for words in (
+        "experiment=convergence",
+        "experiment=pagerank",
+        "experiment=pagerank graph.n=1e5 alpha=0.05,0.15,0.5",
+        "experiment=mixing",
+        "experiment=cutoff",
+        "experiment=metropolis",
+        "experiment=metropolis k=8,12,16 T=1e5",
+        "experiment=phase-transition",
+        "experiment=proposals",
+        "experiment=variable-selection",
+    ):
+        shutil.rmtree(scratch / "each", ignore_errors=True)
+        yield Row(f"`{words}`", "pipeline", run(scratch / "each", *words.split()))
+
+
+def _sweeps(scratch: Path) -> Iterator[Row]:
+    yield Row("Sweep of 100 points", "pipeline", run(scratch / "100", *sweep(100)))
+    usual = run(scratch / "1000", *sweep(1000))
+    (scratch / "Snakefile").write_text(JOB_EACH)
+    snakemake = [sys.executable, "-m", "snakemake", "-c2", "--scheduler", "greedy"]
+    each = Timing(25 * time_command(snakemake, cwd=scratch).seconds)
+    yield Row("Sweep of 1,000 points", "pipeline", usual, "a job for each point", each, "20×")
+    (scratch / "empty.py").write_text(EMPTY_APP)
+    multirun = [sys.executable, "empty.py", "--multirun", "+n=20,21", f"+alpha={ALPHAS}"]
+    hydra = Timing(5 * time_command(multirun, cwd=scratch).seconds)
+    yield Row("The same", "pipeline", usual, "Hydra `--multirun`", hydra, "4×")
+    yield _opening(scratch / "1000/results/latest/report.html")
+    more = run(scratch / "1000", *sweep(1000, f"{ALPHAS},0.995"))
+    yield Row("One more `alpha` in it", "pipeline", more, note="computes 50 cases")
+    planned = run(scratch / "10000", *sweep(10_000), "--dry-run")
+    yield Row("Planning 10,000 points", "command", planned, target="≤ 5 s")
+    large = run(scratch / "10000", *sweep(10_000))
+    note = f"{large.seconds / usual.seconds:.1f} times"
+    yield Row("Sweep of 10,000 points", "pipeline", large, target="≤ 12 times 1,000", note=note)
+
+
+def _opening(report: Path) -> Row:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=quiet
+        ).new_page()
+        timing = time_call(lambda: (page.goto(report.as_uri()), page.screenshot()), repeats=1)
+    size = f"{report.stat().st_size / 1e6:.1f} MB"
+    return Row(
+        "Opening its report", "Chromium", Timing(timing.seconds), target="≤ 2 s, 10 MB", note=size
+    )

@@ -1,0 +1,45 @@
+"""Running walklab as a user does, in real processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+WALKLAB = [sys.executable, "-m", "walklab"]
+#: A study with one small figure and no compiled code, for tests of the machinery around it.
+TINY = ["experiment=convergence", "claims=walk-counts", "graph=cycle"]
+
+
+def walklab(*words, cwd, status=0, env=None, command=WALKLAB, **options):
+    """What the command printed, after checking its exit status and that it shows no traceback."""
+    done = subprocess.run(
+        [*command, *map(str, words)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=400,
+        **options,
+    )
+    printed = done.stdout + done.stderr
+    assert done.returncode == status, printed
+    assert "Traceback" not in printed, printed
+    return printed
+
+
+def tables(folder):
+    """The bytes of each table of the latest study in `folder`."""
+    paths = sorted(Path(folder, "results/latest/tables").iterdir())
+    assert paths
+    return {path.name: path.read_bytes() for path in paths}
+
+
+def copy_of_checkout(folder):
+    """The project's files in a new folder, without environments or results."""
+    for name in ("src", "config", "workflow", "profiles"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("Snakefile", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    return folder
