@@ -1,108 +1,103 @@
-"""Theorem 3 and Algorithm 1: the matrix has law f/Σf, and the sampler follows the matrix."""
+"""Theorem 3 and Algorithm 1: the matrix has law f/Σf, and the sampler follows the matrix.
+
+A sampler with no matrix is judged on its draws, by `sampler_draws`.
+"""
 
 from collections import deque
-from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
-from walklab.chains.reversibility import log_normalised
 from walklab.chains.stationary import solve_stationary
-from walklab.chains.structure import structure
 from walklab.claims.balance import SMALLEST, same_law
-from walklab.claims.curves import horizon, laws, likeliest
+from walklab.claims.cells import UNLISTED, Cells, cells_of, exact_chain
+from walklab.claims.curves import horizon, laws
 from walklab.claims.finding import Comparison, Finding, at_most, p_value, unknown
-from walklab.claims.fit import binomial_p, fit_p
-from walklab.errors import OutOfReach
+from walklab.claims.fit import binomial_p
+from walklab.claims.sampler_draws import (
+    affordable,
+    disconnection,
+    histogram,
+    law_fit,
+    proposal_keeps_the_law,
+    proposal_under_constant_f,
+    tempering_keeps_the_law,
+)
 from walklab.graphs.matrices import entry_rows
-from walklab.sampling.lumped import lumped
 from walklab.sampling.on_cube import CubeSampler
+from walklab.sampling.proposals import ProposalSampler
+from walklab.sampling.rules import INFORMED, flip_links
 from walklab.sampling.sample import sample
-from walklab.sampling.targets import count_ones
+from walklab.sampling.tempering import TemperedSampler
 
-CHAINS, FEWEST_CHAINS, MOST_BITS = 20_000, 2_000, 20_000_000
-STEPS = 200
 SOLVED_STATES = 1_024
+MOST_ROW_BITS = 100_000_000  # in the states that one row of the matrix depends on
 TRANSITIONS = "the sampler's moves"
-
-
-class Exact(NamedTuple):
-    """A chain whose states can be listed, its law at step 0, and where a draw falls among them."""
-
-    chain: Chain
-    log_pi: np.ndarray
-    start: np.ndarray
-    positions: Callable[[np.ndarray], np.ndarray]
-    #: The number of ones in each state, on the hypercube.
-    ones: np.ndarray | None = None
-
-
-def exact_view(chain: Chain) -> Exact:
-    """The chain itself or, where its matrix will not fit and it can be, its lumped chain."""
-    if isinstance(chain, CubeSampler) and not chain.held and chain.target.by_count is not None:
-        small = lumped(chain)
-        assert small.log_weights is not None
-        log_pi = log_normalised(small.log_weights)
-        start = small.uniform_start * np.isfinite(log_pi)
-        ones = np.arange(small.n)
-        return Exact(small, log_pi, start / start.sum(), lambda x: x.sum(axis=-1, dtype=int), ones)
-    if chain.log_weights is None:
-        raise OutOfReach("The states are too many to list, and f is not a function of the count.")
-    log_pi, cube = log_normalised(chain.log_weights), getattr(chain, "cube", None)
-    start = np.isfinite(log_pi) / np.isfinite(log_pi).sum()
-    if cube is None:
-        return Exact(chain, log_pi, start, np.asarray)
-    return Exact(chain, log_pi, start, cube.numbers, count_ones(cube.k))
 
 
 def metropolis_target(chain: Chain, T: int, seed: int, sampled: Chain | None = None) -> Finding:
     """`chain`'s matrix against its f, and draws from `sampled`, which should be `chain`."""
-    exact = exact_view(chain)
-    classes, missing = structure(exact.chain), ""
-    if classes.period is None:
-        missing = f"The states with f > 0 are not connected: {classes.obstacle}."
-    steps = horizon(exact.chain, min(T, STEPS))
-    count = int(np.clip(MOST_BITS // getattr(chain, "k", 1), FEWEST_CHAINS, CHAINS))
-    # The first move is made from everywhere, and the last from where the chain lives.
-    early = sample(sampled or chain, 1, count, seed + 1)
-    late = sample(sampled or chain, min(2, steps), count, seed, burn_in=max(steps - 2, 0))
-    moves = [(early.starts, early.states[:, 0])]
-    moves += [(late.states[:, 0], late.states[:, 1])] if steps > 1 else []
-    ends = exact.positions(late.states[:, -1])
-    law = deque(laws(exact.chain, exact.start, steps), maxlen=1)[0]
+    cells, sampled = cells_of(chain), sampled or chain
+    if cells is None:
+        return Finding([*_without_the_law(chain, sampled, T, seed), unknown("", UNLISTED)])
+    exact = exact_chain(chain, cells)
+    if exact is not None:
+        return _against_the_matrix(exact, cells, sampled, T, seed)
+    if isinstance(sampled, TemperedSampler):
+        return tempering_keeps_the_law(sampled, cells, T, seed)
+    return proposal_keeps_the_law(sampled, cells, T, seed)
+
+
+def _without_the_law(chain: Chain, sampled: Chain, T: int, seed: int) -> list[Comparison]:
+    """Tests that can show a sampler wrong at any k, though not right."""
+    if isinstance(chain, CubeSampler):
+        return [_some_rows(chain, sampled, T, seed)]
+    return proposal_under_constant_f(chain, T, seed) if isinstance(chain, ProposalSampler) else []
+
+
+def _against_the_matrix(exact: Chain, cells: Cells, sampled: Chain, T: int, seed: int) -> Finding:
+    missing = disconnection(exact)
+    count, steps = affordable(sampled, horizon(exact, T), T)
+    # Where f has zeros, the sampler's own start need not be uniform on the other states.
+    zeros = cells.cube is not None and np.isinf(cells.log_f).any()
+    start = cells.draw(count, np.random.default_rng(seed), power=0) if zeros else None
+    late = sample(sampled, min(2, steps), count, seed, start=start, burn_in=max(steps - 2, 0))
+    if isinstance(exact, CubeSampler) and not exact.held:
+        transitions = _some_rows(exact, sampled, T, seed + 1)
+    else:
+        # The first move is made from everywhere, and the last from where the chain lives.
+        early = sample(sampled, 1, count, seed + 1)
+        moves = [(early.starts, early.states[:, 0])]
+        moves += [(late.states[:, 0], late.states[:, 1])] if steps > 1 else []
+        transitions = _all_rows(exact, [(cells.of(a), cells.of(b)) for a, b in moves])
+    ends = cells.of(late.states[:, -1])
+    law = deque(laws(exact, np.exp(cells.log_law(power=0)), steps), maxlen=1)[0]
     comparisons = [
-        *_stationarity(exact, solve=not missing),
-        _transitions(exact, moves),
-        p_value(f"the chains' states at t = {steps}", fit_p(ends, law)),
+        *_stationarity(exact, cells, solve=not missing),
+        transitions,
+        law_fit(cells, ends, law, steps),
     ]
-    histogram = _histogram(exact, ends, law) | {"t": steps, "chains": count}
-    return Finding(comparisons, missing, {"histograms": histogram})
+    return Finding(comparisons, missing, histogram(sampled, cells, ends, law, steps))
 
 
-def _stationarity(exact: Exact, solve: bool) -> list[Comparison]:
-    chain, pi = exact.chain, np.exp(exact.log_pi)
-    seen = pi > SMALLEST
+def _stationarity(chain: Chain, cells: Cells, solve: bool) -> list[Comparison]:
+    pi, seen = cells.pi, cells.pi > SMALLEST
     change = np.abs(chain.forward(pi)[seen] / pi[seen] - 1).max()
     terms = np.diff(chain.links.indptr).max() if chain.held else np.log2(chain.n)
-    assert chain.log_weights is not None
-    rounding = (
-        16 * EPSILON * (terms + np.abs(chain.log_weights[seen]).max() - exact.log_pi[seen].min())
-    )
+    # The binomials of a lumped law come from logarithms of about k·ln k.
+    logs = np.abs(cells.log_f[seen]).max() + cells.lumped * chain.n * np.log(chain.n)
+    rounding = 16 * EPSILON * (terms + logs - np.log(pi[seen].min()))
     comparisons = [at_most("largest relative change of f/Σf in a step", change, rounding)]
-    if solve and chain.n <= SOLVED_STATES and np.all(seen == np.isfinite(exact.log_pi)):
+    if solve and chain.n <= SOLVED_STATES and np.all(seen == np.isfinite(cells.log_f)):
         comparisons.append(same_law(pi, solve_stationary(chain)))
     return comparisons
 
 
-def _transitions(exact: Exact, moves: list[tuple[np.ndarray, np.ndarray]]) -> Comparison:
+def _all_rows(exact: Chain, moves: list[tuple[np.ndarray, np.ndarray]]) -> Comparison:
     """Given where independent chains are, how many take each move is binomial."""
-    if not exact.chain.held:
-        return unknown(TRANSITIONS, "The matrix is too large to set the sampler's moves against.")
-    links, n, least = exact.chain.links, exact.chain.n, 1.0
-    for pair in moves:
-        before, after = (exact.positions(states).astype(np.int64) for states in pair)
+    links, n, least = exact.links, exact.n, 1.0
+    for before, after in moves:
         left, visits = np.unique(before, return_counts=True)
         rows = links[left]
         rows.sort_indices()
@@ -114,14 +109,29 @@ def _transitions(exact: Exact, moves: list[tuple[np.ndarray, np.ndarray]]) -> Co
     return p_value(TRANSITIONS, min(1.0, len(moves) * least))
 
 
-def _histogram(exact: Exact, ends: np.ndarray, law: np.ndarray) -> dict[str, Any]:
-    observed = np.bincount(ends, minlength=len(law)) / len(ends)
-    shares = {"observed": observed, "exact": law, "target_law": np.exp(exact.log_pi)}
-    if exact.ones is None:
-        shown = likeliest(shares["target_law"], 40)
-        names = {"binned_by": "node", "bin": list(exact.chain.labels[shown])}
-        return names | {name: share[shown] for name, share in shares.items()}
-    width = 1 + int(exact.ones.max()) // 64
-    binned = {name: np.bincount(exact.ones // width, share) for name, share in shares.items()}
-    lowest = [str(width * i) for i in range(len(binned["exact"]))]
-    return {"binned_by": "number of ones", "bin": lowest} | binned
+def _some_rows(chain: CubeSampler, sampled: Chain, T: int, seed: int) -> Comparison:
+    """Where the matrix will not fit, many chains take one step from each of two states."""
+    k, reach = chain.k, 2 if chain.rule == INFORMED else 1
+    if k ** (reach + 1) > MOST_ROW_BITS:
+        return unknown(TRANSITIONS, "Even one row of the matrix is too dear to compute.")
+    path, least = sample(chain, 10 * k, 1, seed, thin=10 * k), 1.0
+    count, _ = affordable(sampled, 1, T)
+    for number, state in enumerate([path.starts[0], path.states[0, 0]], 1):
+        flips = sample(sampled, 1, count, seed + number, start=state).states[:, 0] != state
+        if flips.sum(axis=1).max() > 1:
+            return p_value(TRANSITIONS, 0.0)
+        counts = np.append(count - flips.sum(), flips.sum(axis=0))
+        least = min(least, binomial_p(counts, count, _row(chain, state, reach)))
+    return p_value(TRANSITIONS, min(1.0, 2 * least))
+
+
+def _row(chain: CubeSampler, state: np.ndarray, reach: int) -> np.ndarray:
+    """The chances of staying and of each flip, from the tree of states within `reach` flips."""
+    k, levels = chain.k, [state[None]]
+    for _ in range(reach):
+        levels.append((levels[-1][:, None] ^ np.eye(k, dtype=np.uint8)).reshape(-1, k))
+    log_f = np.concatenate([chain.target(level) for level in levels])
+    heads = np.arange(1, len(log_f))
+    share = np.full(len(heads), 1 / k)
+    links = flip_links((heads - 1) // k, heads, share, log_f, chain.rule, chain.laziness)
+    return links[[0]].toarray()[0, : k + 1]

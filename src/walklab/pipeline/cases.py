@@ -9,9 +9,12 @@ from walklab.errors import InputError, suggestion
 from walklab.io.options import input_files
 from walklab.pipeline.config.graphs import Size
 from walklab.pipeline.config.groups import GROUPS
+from walklab.pipeline.config.sampling import OnSites
 from walklab.pipeline.fingerprint import code_digest, digest, file_digest, library_versions
 from walklab.pipeline.stages import STAGES, Spec, refuse_huge_graph
 from walklab.pipeline.user_code import source_files
+
+UNREAD_BITS = 18  # a guess at k, where only a file can tell
 
 
 class Key(NamedTuple):
@@ -91,8 +94,9 @@ class CaseBook:
                 size = located.size(k)
                 refuse_huge_graph(f"{subject} k={k}" if k else subject, size.edges)
         if size is None:
-            k = min(params.get("k", 20), 24)
-            size = Size(2.0**k, k * 2.0**k)
+            size = _hypercube(params.get("k", UNREAD_BITS))
+        elif "target" in spec.settings and isinstance(spec.settings["target"][1], OnSites):
+            size = _hypercube(size[0])
         earlier = [Key(*case.key.split("-")) for case in inputs]
         code = code_digest(f"pipeline.compute.{STAGES[spec.stage].topic}")
         identity = Key(
@@ -114,6 +118,11 @@ class CaseBook:
             files = source_files(path) if path.suffix == ".py" else input_files(path)
             self._digests[path] = {str(each): file_digest(each) for each in files}
         return self._digests[path]
+
+
+def _hypercube(k: float) -> Size:
+    """What is listed of it: every state, or past k = 24 some thousands of chains."""
+    return Size(2.0**k, k * 2.0**k) if k <= 24 else Size(k, 2_000 * k)
 
 
 def _merged(mappings: Iterable[dict[str, Any]]) -> dict[str, Any]:

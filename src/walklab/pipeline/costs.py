@@ -35,9 +35,23 @@ def every_start(size: Size, params: dict[str, Any]) -> Cost:
     return Cost(0.05 + seconds + min(3e-5 * size.edges, 300), megabytes)
 
 
+def short_runs(size: Size, params: dict[str, Any]) -> Cost:
+    in_python = "custom" in (params["target"], params["sampler"])
+    return Cost(0.2 + 3 * in_python + 2e-7 * size.edges, 500 + 1e-4 * size.nodes)
+
+
 def sampling(size: Size, params: dict[str, Any]) -> Cost:
-    listed = min(size.edges, 2e8)
-    return Cost(0.2 + 1e-6 * params.get("T", 0) + 1e-6 * listed, 300 + 1e-5 * listed)
+    k = params.get("k", 16)
+    step = 2e-5 if params["sampler"] == "custom" else 3e-6 if params["target"] == "custom" else 3e-8
+    step *= {"informed": k, "tempering": 8}.get(params["sampler"], 1)
+    steps = params["chains"] * (params["T"] + params["burn_in"])
+    seconds = 0.05 + steps * (step + 1e-9 * k / params["thin"]) + 1e-8 * size.edges
+    return Cost(seconds, 300 + 1e-4 * size.nodes)
+
+
+def sampling_and_solving(size: Size, params: dict[str, Any]) -> Cost:
+    seconds, megabytes = sampling(size, params)
+    return Cost(seconds + 5e-7 * size.edges, megabytes + 3e-4 * size.nodes)
 
 
 def lumped(size: Size, params: dict[str, Any]) -> Cost:

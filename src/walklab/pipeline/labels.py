@@ -7,6 +7,8 @@ from typing import Any
 
 from walklab.pipeline.cases import Case
 from walklab.pipeline.config.fields import Settings
+from walklab.pipeline.config.groups import GROUPS
+from walklab.pipeline.config.sampling import ON_NODES
 
 ALWAYS_SHOWN = ("k", "alpha")
 SHOWN_UNLESS_DEFAULT = ("lazy", "start", "component", "as_written", "budget")
@@ -25,6 +27,8 @@ def label_cases(cases: Collection[Case]) -> dict[str, str]:
         words = [case.subject] if case.subject else []
         if "graph.path" in params:
             words = [params["graph.path"] + case.subject.removeprefix(case.params["graph.path"])]
+        if not words and params.get("target") in ON_NODES:
+            words = ["hypercube"]
         words += [
             _option_label(group, params) for group in ("target", "sampler") if group in params
         ]
@@ -43,11 +47,14 @@ def label_cases(cases: Collection[Case]) -> dict[str, str]:
 
 def _option_label(group: str, params: dict[str, Any]) -> str:
     own = {key.partition(".")[2]: v for key, v in params.items() if key.startswith(f"{group}.")}
-    shown = [f"{name}={_number(v)}" for name, v in own.items() if v is not None and v != []]
+    fields = GROUPS[group][params[group]].model_fields
+    shown = [f"{name}={_number(v)}" for name, v in own.items() if v != fields[name].default]
     return " ".join([params[group], *shown])
 
 
 def _number(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_number, value))}]"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -12,8 +12,12 @@ from walklab.claims.catalog import CLAIMS
 from walklab.errors import InputError
 from walklab.pipeline import costs
 from walklab.pipeline.config.points import Point
+from walklab.pipeline.config.sampling import OnNodes
+from walklab.pipeline.sampler_limits import refuse_unworkable
 
 MAX_EDGES = 200_000_000
+#: The settings of a sampler's run, besides T and the seed.
+RUN = ("chains", "starts", "burn_in", "thin")
 
 
 class Spec(NamedTuple):
@@ -86,9 +90,15 @@ def _pagerank(point: Point) -> Any:
 
 def _on_sampler(*keys: str) -> Any:
     def cut(point: Point) -> Any:
-        inputs = (_graph(point),) if "graph" in point.option("target")[1].reads() else ()
-        settings = _option(point, "target") | _option(point, "sampler")
-        return settings | _read(point, "lazy", *keys, *(["component"] if inputs else [])), inputs
+        settings, target = _option(point, "target"), point.option("target")[1]
+        on_nodes = isinstance(target, OnNodes)
+        inputs = (_graph(point),) if "graph" in target.reads() else ()
+        if on_nodes and point.option("graph")[0] == "hypercube":
+            # Its nodes are strings of bits, and need not be listed.
+            settings, on_nodes, inputs = settings | _read(point, "k"), False, ()
+        settings |= _option(point, "sampler") | _read(point, "lazy", "T", "seed", *keys)
+        refuse_unworkable(settings, on_nodes)
+        return settings | (_read(point, "component") if on_nodes else {}), inputs
 
     return cut
 
@@ -107,13 +117,19 @@ STAGES = {
     "pagerank": Stage("pagerank", _pagerank, costs.stepping),
     "time-average": Stage("convergence", _on_chain("start", "T"), costs.every_start),
     "detailed-balance": Stage("convergence", _on_chain(), costs.dense_or_iterative),
-    "metropolis-target": Stage("metropolis", _on_sampler("T", "seed"), costs.sampling),
+    "metropolis-target": Stage("metropolis", _on_sampler(), costs.short_runs),
     "drawing": Stage("spectra", _on_graph(), costs.one_pass),
     "mixing-time": Stage("mixing", _on_chain("eps", "budget"), costs.every_start),
     "cutoff": Stage("mixing", lambda point: (_read(point, "k"), ()), costs.lumped),
     "surfer-error": Stage("pagerank", _on_graph("alpha", "T", "seed"), costs.stepping),
     "ranking": Stage("pagerank", _on_graph("alpha"), costs.stepping),
-    "sampling-error": Stage("metropolis", _on_sampler("T", "seed"), costs.sampling),
+    "sampling-error": Stage("metropolis", _on_sampler(*RUN), costs.sampling),
+    "marginals": Stage("metropolis", _on_sampler(*RUN), costs.sampling),
+    "efficiency": Stage("efficiency", _on_sampler(*RUN), costs.sampling_and_solving),
+    "sampler-distance": Stage("efficiency", _on_sampler("starts"), costs.short_runs),
+    "phase-transition": Stage(
+        "efficiency", _on_sampler(*RUN, "eps", "budget"), costs.sampling_and_solving
+    ),
 }
 #: What `measure:` may ask for.
 MEASURES = tuple(name for name in STAGES if name not in CLAIMS)

@@ -50,6 +50,17 @@ class Settings(Model):
     start: Text | None = Field(
         None, description="the node where walks start, or uniform; null is the first node"
     )
+    chains: Annotated[Count, Field(le=10_000)] = Field(
+        4, description="how many chains a sampler runs, from 1 to 10,000"
+    )
+    starts: Text = Field(
+        "uniform",
+        description="where a sampler's chains start: uniform, zeros, ones, bits or a node",
+    )
+    burn_in: Annotated[Whole, Field(ge=0)] = Field(
+        0, description="the steps that a sampler takes and forgets before its T"
+    )
+    thin: Count = Field(1, description="a sampler keeps the state after every so many steps")
     chain: Literal["walk", "pagerank"] | None = Field(
         None, description="walk or pagerank; null gives each claim the chain it is about"
     )

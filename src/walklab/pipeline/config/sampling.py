@@ -179,9 +179,6 @@ class CustomSampler(SamplerOption):
     path: Text
 
 
-#: A proposal graph is held in memory, so its k is at most this.
-PROPOSAL_GRAPH_BITS = {"two_flips": 16, "mirror": 16, "ring": 16, "random": 16, "complete": 12}
-
 TARGETS: dict[str, type[Option]] = {
     "uniform": Uniform,
     "degree": Degree,
@@ -195,6 +192,7 @@ TARGETS: dict[str, type[Option]] = {
     "variable_selection": VariableSelection,
     "custom": CustomTarget,
 }
+ON_NODES = tuple(name for name, model in TARGETS.items() if issubclass(model, OnNodes))
 SAMPLERS: dict[str, type[Option]] = {
     "metropolis": Metropolis,
     "lazy": Lazy,

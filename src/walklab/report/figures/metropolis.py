@@ -1,12 +1,15 @@
 """Samplers beside the truth."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.figures.choosing import showcase
+from walklab.report.figures.choosing import by_case, showcase, spread, titled
 from walklab.report.figures.graphs import bars_against_law
 from walklab.report.figures.pagerank import error_against_steps
 from walklab.report.study import Tables
+
+MOST_BITS = 60  # in a panel of marginals
 
 
 def histograms(tables: Tables) -> Figure:
@@ -25,4 +28,51 @@ def histograms(tables: Tables) -> Figure:
 
 
 def sampling_error(tables: Tables) -> Figure:
-    return error_against_steps(tables["sampling_error"], "How fast does the error fall with T?")
+    rows = tables["sampling_error"]
+    names = rows["case"].where(rows["binned_by"] == "state", rows["case"] + " (count of ones)")
+    return error_against_steps(rows.assign(case=names), "How fast does the error fall with T?")
+
+
+def marginals(tables: Tables) -> Figure:
+    cases = list(by_case(tables["marginals"], 6))
+    selecting = (tables["marginals"]["target"] == "variable_selection").all()
+    question = (
+        "Which predictors belong?" if selecting else "Are the sampled marginals the true ones?"
+    )
+    figure, grid = style.panels(question, len(cases), height=3.2 if len(cases) == 1 else 2.5)
+    for axes, (case, rows) in zip(grid, cases, strict=True):
+        rows = rows.iloc[spread(range(len(rows)), MOST_BITS)]
+        places, label = np.arange(len(rows)), "sampled, ± 2 standard errors"
+        margins = 2 * rows["standard_error"].fillna(0)
+        axes.errorbar(places, rows["sampled"], margins, fmt="o", color=style.BLUE, label=label)
+        if rows["exact"].notna().any():
+            ends = places - 0.4, places + 0.4
+            axes.hlines(rows["exact"], *ends, color=style.GREY, zorder=3, label="exact")
+        ticks = list(places[:: 1 + (len(places) - 1) // (30 if len(cases) == 1 else 8)])
+        names = [style.short(rows["name"].iloc[tick], 12) for tick in ticks]
+        crowded = sum(map(len, names)) > (75 if len(cases) == 1 else 22)
+        axes.set_xticks(ticks, names, rotation=90 * crowded, fontsize=8)
+        axes.set(title=style.short(case, 90) if len(cases) == 1 else titled(case))
+        axes.set(ylabel="P(bit = 1)")
+        if selecting:
+            axes.set(ylabel="inclusion probability", ylim=(-0.03, 1.03))
+    style.shared_legend(figure)
+    return figure
+
+
+def distances(tables: Tables) -> Figure:
+    figure, (axes,) = style.panels("How many steps does the sampler need?", height=3.4)
+    for number, (case, rows) in enumerate(by_case(tables["sampler_distances"], 6)):
+        rows, look = rows[rows["t"] > 0], style.series(number, len(rows))
+        coupled = (rows["method"] == "coupling").any()
+        label = style.short(case, 46) + " (bound)" * bool(coupled)
+        axes.plot(rows["t"], style.positive(rows["distance"]), **look, label=label)
+        if coupled:
+            axes.fill_between(
+                rows["t"], rows["lower"], rows["upper"], color=look["color"], alpha=0.2
+            )
+    axes.axhline(0.25, **style.THEORY, label="distance ¼")
+    axes.set(xlabel="steps t", ylabel="total variation from f / Σf", ylim=(1e-4, 1.5))
+    style.log_scale(axes, "xy")
+    style.shared_legend(figure, 2)
+    return figure

@@ -1,0 +1,2 @@
+name: lazy
+stay: 0.5
