@@ -16,10 +16,9 @@ import numpy as np
 from walklab.chains.blas import one_blas_thread
 from walklab.chains.budget import DEFAULT_BUDGET, Budget
 from walklab.chains.chain import DENSE_LIMIT, Chain
-from walklab.chains.evolution import Evolution
+from walklab.chains.evolution import BATCH, Evolution
 from walklab.chains.memory import require_chain
 from walklab.chains.mixing import mixing_time
-from walklab.chains.sieve import BATCH
 from walklab.chains.squaring import SMALL, Powers, squaring_price
 from walklab.chains.stationary import stationary
 from walklab.errors import InputError, OutOfReach, whole_number

@@ -20,6 +20,7 @@ from walklab.chains.reversibility import balancing_law
 from walklab.jit import in_parallel
 from walklab.progress import announce
 
+BATCH = 2 * WIDTH  # vectors worth moving together: a block for each of two cores
 UNIT_ROUNDOFF = 2.0**-53
 TRUNCATION = 1e-13  # the most that a shortened polynomial may add to a distance
 LEAST_PI = 1e-10  # below this, rounding in the Chebyshev sum could show in a distance

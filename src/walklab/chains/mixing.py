@@ -34,9 +34,10 @@ LONE_STEP_COST = 50_000  # from here on, one start is cheaper to move alone than
 class MixingTime(Record):
     """`lower` ≤ t_mix ≤ `upper`. Both are infinite if the chain never mixes.
 
-    `worst_start` is the slowest start found: once settled, it needs all `upper` steps. `method`
-    says how the upper end was obtained, and `failure_probability` is the chance that a sketch made
-    it too small. `reason` says why the answer is not one finite number. `work` is what was spent.
+    `worst_start` is the slowest start found: it needs `lower` steps, unless a bound gave that.
+    `method` says how the upper end was obtained, and `failure_probability` is the chance that a
+    sketch made it too small. `reason` says why the answer is not one finite number. `work` is what
+    was spent of the budget.
     """
 
     lower: int | float

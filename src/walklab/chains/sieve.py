@@ -17,21 +17,21 @@ import numpy as np
 
 from walklab.chains.budget import OverBudget
 from walklab.chains.crossing import Crossing
-from walklab.chains.evolution import SCRATCH_NUMBERS, Evolution
+from walklab.chains.evolution import BATCH, SCRATCH_NUMBERS, Evolution
 from walklab.chains.findings import Findings
-from walklab.chains.landmarks import choose_landmarks, combination_price, combined_distances, fit
+from walklab.chains.landmarks import Fit, Landmarks
 from walklab.chains.screening import Screen, screening_pays
-from walklab.chains.sketch import ENTRY_PRICE, Sketch, log_magnitudes, safety_factor
+from walklab.chains.sketch import Sketch, log_magnitudes, safety_factor, sketch_price
 
 FAILURE = 1e-9  # the chance that any start is cleared wrongly, over all starts and sketches
-BATCH = 32  # vectors moved together: a block for each of two cores
-MOST_LANDMARKS = 256
 MOST_ROUNDS = 8
 WIDTHS = (32, 64, 128, 256, 512, 1024)
 EXPLORING = 1 / 16  # of the price of evolving every suspect may go on rounds that promise nothing
 
 
 class Sieve:
+    """Half of `failure` is for the rounds, and half for `bound_above`."""
+
     def __init__(
         self,
         evolution: Evolution,
@@ -46,117 +46,118 @@ class Sieve:
         #: Every start but the suspects has mixed by this time.
         self.time = 0
         #: Slowest first, as far as is known. At first the extremes of π are a fair guess.
-        self.suspects = (
-            np.zeros(1, dtype=int) if evolution.chain.transitive else _extremes_first(pi)
-        )
-        self.rounds = 0
-        # For each suspect and each landmark: its sketch values so far, and its estimated distance.
-        self._values = self._landmark_values = np.empty((0, 0))
-        self._estimates = np.empty(0)
-        self._landmarks, self._deviations = np.empty(0, dtype=int), np.empty(0)
-        self._deviations_time = self._guess = 0
+        self.suspects = np.zeros(1, int) if evolution.chain.transitive else _extremes_first(pi)
+        self._landmarks, self._estimates = Landmarks(evolution), np.empty(evolution.n)
+        self._rounds = self._guess = 0
 
     def settle(self) -> None:
         """Tighten `found` until it is settled, or until that is plainly over budget."""
-        evolution = self.evolution
+        evolution, budget = self.evolution, self.evolution.budget
         roomy = evolution.capacity >= 2 * BATCH
-        affordable = evolution.budget.left > self._price(64, 4 * BATCH)
+        affordable = budget.left > sketch_price(evolution, 64, 4 * BATCH)
         if roomy and affordable and len(self.suspects) > 6 * BATCH:
             self.scout()
             width: int | None = BATCH
-            while width and not self.found.settled:
-                suspects, spent = len(self.suspects), evolution.budget.spent
+            while width:
+                suspects, spent = len(self.suspects), budget.spent
                 self.round(width)
                 saved = self._each() * (suspects - len(self.suspects))
-                width = self._next_width(paid_off=saved > 2 * (evolution.budget.spent - spent))
-            if evolution.price(self.time, len(self.suspects)) > evolution.budget.left:
+                width = self._next_width(paid_off=saved > 2 * (budget.spent - spent))
+            self._landmarks = Landmarks(evolution)  # To free their memory.
+            if self._each() * len(self.suspects) > budget.left:
                 return
         self.evolve_suspects()
 
     def scout(self) -> None:
         """Sketch until the slowest start looks nearly mixed. This only guides later choices."""
-        self.evolution.task = "Looking for slow starts"
-        sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng)
-        # The largest of many noisy estimates runs high.
-        search = Crossing(1.5 * self.level, 0, 4.0)
-        spent_at_most = self.evolution.budget.spent + self.evolution.budget.left / 3
+        budget, self.evolution.task = self.evolution.budget, "Looking for slow starts"
+        spent_at_most = budget.spent + budget.left / 3
+        later = sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng)
+        search = Crossing(1.5 * self.level, 0, 4.0)  # The largest of noisy estimates runs high.
         while leap := search.next_leap(self.evolution):
             later = sketch.after(leap)
-            self._values = later.values(self.suspects)
-            self._estimates = np.exp(log_magnitudes(self._values, later.allowance) / BATCH)
-            slowest, self._guess = self._estimates.max(), later.time
-            if search.observe(leap, slowest):
+            estimates = later.estimates(self.suspects)
+            if search.observe(leap, estimates.max()):
                 sketch = later
-            if 0.6 < slowest / search.level < 1.6 or self.evolution.budget.spent > spent_at_most:
+            if 0.6 < estimates.max() / search.level < 1.6 or budget.spent > spent_at_most:
                 break
-        self._keep(np.argsort(-self._estimates, kind="stable"))
+        self._landmarks.remember(later)
+        self._guess = later.time
+        self._rank(estimates)
 
     def round(self, width: int) -> None:
         """Add landmarks, and clear what a fresh sketch of `width` vectors allows."""
-        self.rounds += 1
-        self._add_landmarks()
+        self._rounds += 1
+        if self._landmarks.wanted(len(self.suspects)):
+            self.evolution.task = "Evolving the slowest starts"
+            chosen = self._landmarks.choose(self.suspects, self._estimates)
+            deviations = self._evolve(chosen)
+            self._landmarks.add(chosen, deviations, self.time)
+            self._clear(chosen)
+            del deviations
         self.evolution.task = f"Ruling out starts: {len(self.suspects):,} left"
-        coefficients = fit(self._values, self._landmark_values)
-        direct, missed = self._sketch(width, coefficients)
-        # Half of the failure probability is for the rounds, and each makes two tests of a start.
-        factor = safety_factor(width, self.failure / 2 ** (self.rounds + 2) / self.evolution.n)
-        self._estimates = direct
-        order = np.argsort(-direct, kind="stable")
-        order = order[factor * direct[order] > self.level]
-        self._keep(order)
-        self._compare(coefficients[order], factor * missed[order])
+        fit, factor = self._landmarks.fit(), self._safety_factor(width, self._rounds)
+        direct, unexplained = np.exp(sum(self._sketch(fit) for _ in range(width // BATCH)) / width)
+        missed = np.empty(self.evolution.n)
+        missed[self.suspects] = factor * unexplained
+        self._rank(direct)
+        self.suspects = self.suspects[factor * self._estimates[self.suspects] > self.level]
+        time = None
+        while len(self.suspects) and time != self.time:
+            time = self.time
+            self._compare(fit, missed)
 
     def evolve_suspects(self) -> None:
-        """Evolve every suspect exactly."""
+        """Evolve every suspect."""
         evolution, total, screen = self.evolution, len(self.suspects), None
         if self.time and total > 8 * BATCH and screening_pays(evolution, self.time, self.level):
             screen = Screen(evolution, self.pi, self.level)
-        while len(self.suspects) and not self.found.settled:
+        while len(self.suspects):
             evolution.task = f"Checking starts: {total - len(self.suspects):,} of {total:,}"
             time = self.time
-            batch = self.suspects[: screen.batch(self.time) if screen else self._batch()]
-            doubtful = batch[screen.times(batch, self.time, self.time) < 0] if screen else batch
+            batch = self.suspects[: screen.batch(time) if screen else self._batch()]
+            doubtful = batch[screen.times(batch, time, time) < 0] if screen else batch
             if len(evolved := doubtful[: self._batch()]):
                 self._evolve(evolved)
             # The time may have risen, and then the screen can clear the others after all.
             self.suspects = np.append(doubtful[len(evolved) :], self.suspects[len(batch) :])
-            if screen and len(doubtful) > len(batch) / 2 and time == self.time:
+            if len(doubtful) > len(batch) / 2 and time == self.time:
                 screen = None
-        sketched = self.rounds > 0
-        method = (
-            "sketch" if sketched else "symmetry" if evolution.chain.transitive else "exhaustive"
-        )
-        if not len(self.suspects):
-            self.found.all_mixed(self.time, method, self.failure if sketched else 0.0)
+        if self._rounds:
+            self.found.all_mixed(self.time, "sketch", self.failure)
+        else:
+            alike = evolution.chain.transitive
+            self.found.all_mixed(self.time, "symmetry" if alike else "exhaustive")
 
     def bound_above(self) -> None:
         """Find a later time at which one sketch, as wide as can be afforded, clears everybody."""
-        evolution, first = self.evolution, max(3 * int(self.found.lower), 1)
-        evolution.task = "Bounding the mixing time from above"
-        affordable = evolution.budget.left / (2.5 * self._price(first, BATCH))
+        evolution, found = self.evolution, self.found
+        self._landmarks = Landmarks(evolution)
+        evolution.task, first = "Bounding the mixing time from above", max(3 * int(found.lower), 1)
+        affordable = evolution.budget.left / (2.5 * sketch_price(evolution, first, BATCH))
         width = BATCH * int(min(max(affordable, 1), evolution.capacity / 2 / BATCH, 32))
         if width == 0:
             return
         with suppress(OverBudget):
             sketch = Sketch.draw(evolution, self.pi, width, self.rng)
             search = Crossing(self.level, 0, 8.0, first)
-            while (leap := search.next_leap(evolution)) and search.early < 0.97 * self.found.upper:
+            while (leap := search.next_leap(evolution)) and search.early < 0.97 * found.upper:
                 later = sketch.after(leap)
-                logs = log_magnitudes(later.values(self.suspects), later.allowance)
                 # The shares 1/(t(t + 1)) sum to 1, so the time may depend on the sketch.
                 failure = self.failure / 2 / evolution.n / (later.time * (later.time + 1))
-                limit = safety_factor(width, failure) * math.exp(logs.max() / width)
+                limit = safety_factor(width, failure) * later.estimates(self.suspects).max(initial=0)
                 if search.observe(leap, limit):
                     sketch = later
                 else:
-                    self.found.all_mixed(max(later.time, self.found.lower), "sketch", self.failure)
+                    found.all_mixed(max(later.time, found.lower), "sketch", self.failure)
+                del later
 
     def _evolve(self, starts: np.ndarray) -> np.ndarray:
         """The deviations of `starts` at `time`, which is first raised until all have mixed."""
         evolution = self.evolution
-        blocks = evolution.forward(evolution.deviations(starts, self.pi), self.time)
+        blocks = mixed = evolution.forward(evolution.deviations(starts, self.pi), self.time)
         distances = evolution.distances(blocks)[: len(starts)]
-        search, mixed = Crossing(self.level, self.time, distances.max(), self._guess), blocks
+        search = Crossing(self.level, self.time, distances.max(), self._guess)
         self._guess, unmixed = 0, not search.settled
         while True:
             if unmixed:
@@ -172,93 +173,71 @@ class Sieve:
         self.time = int(search.late)
         return mixed
 
-    def _landmarks_to_add(self) -> int:
-        """As many again, as far as memory and the sketch values at hand allow, in whole blocks."""
-        known = len(self._landmarks)
-        most = min(MOST_LANDMARKS, self.evolution.capacity // 2, self._values.shape[1])
-        return min(most - known, max(known, BATCH), len(self.suspects)) // BATCH * BATCH
+    def _sketch(self, fit: Fit) -> np.ndarray:
+        """Fresh sums of log magnitudes: for each suspect, and for what its combination misses."""
+        sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng).after(self.time)
+        landmarks = sketch.values(self._landmarks.states)
 
-    def _add_landmarks(self) -> None:
-        known, seen, count = len(self._landmarks), self._values.shape[1], self._landmarks_to_add()
-        if count == 0:
-            return
-        self.evolution.task = "Evolving the slowest starts"
-        old_values = self._landmark_values.reshape(known, seen)
-        rows = choose_landmarks(self._values, self._estimates, old_values, count)
-        new = self._evolve(self.suspects[rows])
-        self._catch_up()
-        self._deviations = np.concatenate([self._deviations, new]) if known else new
-        self._landmarks = np.append(self._landmarks, self.suspects[rows])
-        self._landmark_values = np.vstack([old_values, self._values[rows]])
-        self._keep(np.delete(np.arange(len(self.suspects)), rows))
+        def read(starts: np.ndarray) -> np.ndarray:
+            values, coefficients = sketch.values(starts), fit(starts)
+            weight = 1 + np.abs(coefficients).sum(axis=1, keepdims=True)
+            missed = log_magnitudes(values - coefficients @ landmarks, weight * sketch.allowance)
+            return np.array([log_magnitudes(values, sketch.allowance), missed])
 
-    def _catch_up(self) -> None:
-        if len(self._landmarks) and self._deviations_time < self.time:
-            lag = self.time - self._deviations_time
-            self._deviations = self.evolution.forward(self._deviations, lag)
-        self._deviations_time = self.time
+        self._landmarks.remember(sketch)
+        return sketch.over(self.suspects, read)
 
-    def _sketch(self, width: int, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Fresh estimates of each suspect's distance, and of what its combination misses."""
-        direct, missed = np.zeros((2, len(self.suspects)))
-        weight = 1 + np.abs(coefficients).sum(axis=1, keepdims=True)
-        for _ in range(width // BATCH):
-            sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng).after(self.time)
-            values, landmarks = sketch.values(self.suspects), sketch.values(self._landmarks)
-            direct += log_magnitudes(values, sketch.allowance)
-            missed += log_magnitudes(values - coefficients @ landmarks, weight * sketch.allowance)
-            if self._values.shape[1] < min(MOST_LANDMARKS, self.evolution.capacity / 2):
-                self._values = np.hstack([self._values, values])
-                self._landmark_values = np.hstack([self._landmark_values, landmarks])
-        return np.exp(direct / width), np.exp(missed / width)
+    def _compare(self, fit: Fit, missed: np.ndarray) -> None:
+        """Clear suspects by their combinations, and evolve the slowest if they look unmixed."""
+        landmarks, budget = self._landmarks, self.evolution.budget
+        landmarks.advance(self.time)
+        ceilings = landmarks.distances()
+        pieces = np.array_split(self.suspects, math.ceil(len(self.suspects) / 4096))
+        crude = np.concatenate([np.abs(fit(piece)) @ ceilings for piece in pieces])
+        self.suspects = left = self.suspects[crude + missed[self.suspects] > self.level]
 
-    def _compare(self, coefficients: np.ndarray, missed: np.ndarray) -> None:
-        """Clear suspects by their combinations; raise the time while that clears more."""
-        evolution = self.evolution
-        while len(self.suspects):
-            self._catch_up()
-            ceilings = evolution.distances(self._deviations)[: len(self._landmarks)]
-            bounds = np.abs(coefficients) @ ceilings + missed
-            hopeful = np.flatnonzero(
-                (bounds > self.level) & (missed + self._estimates / 4 < self.level)
-            )
-            each = combination_price(evolution.n, 1, len(self._landmarks))
-            if 4 * each > self._each():
-                hopeful = hopeful[:0]
-            elif each * len(hopeful) > evolution.budget.left / 2:
-                hopeful = hopeful[: int(evolution.budget.left / 16 / each)]
-            combined = combined_distances(evolution, coefficients[hopeful], self._deviations)
-            bounds[hopeful] = combined + missed[hopeful]
-            slowest = hopeful[np.argsort(-combined, kind="stable")[:BATCH]]
-            cleared, time = bounds <= self.level, self.time
-            if len(hopeful) and combined.max() > self.level:
-                self._evolve(self.suspects[slowest])
-                cleared[slowest] = True
-            self._keep(~cleared)
-            coefficients, missed = coefficients[~cleared], missed[~cleared]
-            if self.time == time:
-                return
+        hopeful = left[missed[left] + self._estimates[left] / 4 < self.level]
+        if landmarks.combination_price * len(hopeful) > budget.left / 2:
+            hopeful = hopeful[: int(budget.left / 16 / landmarks.combination_price)]
+        if len(hopeful) and 4 * landmarks.combination_price < self._each():
+            combined = landmarks.combined_distances(fit, hopeful)
+            self._clear(hopeful[combined + missed[hopeful] <= self.level])
+            if combined.max() > self.level:
+                self._evolve(slowest := hopeful[np.argsort(-combined, kind="stable")[:BATCH]])
+                self._clear(slowest)
 
     def _next_width(self, paid_off: bool) -> int | None:
         """The width of the next round's sketch, or None if evolving every suspect is cheaper."""
-        evolution, budget, left = self.evolution, self.evolution.budget, len(self.suspects)
-        each = self._each()
-        failure = self.failure / 2 ** (self.rounds + 3) / evolution.n
-        prices = {w: self._price(self.time, w) + each * len(self._landmarks) for w in WIDTHS}
-        prices = {w: price for w, price in prices.items() if price < budget.left / 2}
+        budget, each, estimates = self.evolution.budget, self._each(), self._estimates[self.suspects]
+        width, everybody = 2 * len(self._landmarks), each * len(self.suspects)
+
+        def price(width: int) -> float:
+            work = sketch_price(self.evolution, self.time, width) + each * len(self._landmarks)
+            return work if work < budget.left / 2 else math.inf
 
         def gain(width: int) -> float:
-            clearable = safety_factor(width, failure) * self._estimates < 0.9 * self.level
-            return each * np.count_nonzero(clearable) - 1.5 * prices[width]
+            clearable = self._safety_factor(width, self._rounds + 1) * estimates < 0.9 * self.level
+            return each * np.count_nonzero(clearable) - 1.5 * price(width)
 
-        widest = max(prices, key=gain, default=None)
-        if widest is None or self.rounds >= MOST_ROUNDS or gain(widest) <= 0:
-            widest = None
+        widest = max(WIDTHS, key=gain)
+        pays = self._rounds < MOST_ROUNDS and gain(widest) > 0
         # Whether twice the landmarks will help cannot be foreseen, so that is tried while cheap.
-        width = 2 * len(self._landmarks)
-        rival = prices[widest] if widest else each * left
-        stake = rival / 2 if paid_off else min(rival / 4, EXPLORING * each * left - budget.spent)
-        return width if self._landmarks_to_add() and prices.get(width, math.inf) < stake else widest
+        rival = price(widest) if pays else everybody
+        stake = rival / 2 if paid_off else min(rival / 4, EXPLORING * everybody - budget.spent)
+        if self._landmarks.wanted(len(self.suspects)) and price(width) < stake:
+            return width
+        return widest if pays else None
+
+    def _safety_factor(self, width: int, round_number: int) -> float:
+        """Each round has half the failure probability of the last, for two tests of each start."""
+        return safety_factor(width, self.failure / 2 ** (round_number + 2) / self.evolution.n)
+
+    def _rank(self, estimates: np.ndarray) -> None:
+        self._estimates[self.suspects] = estimates
+        self.suspects = self.suspects[np.argsort(-estimates, kind="stable")]
+
+    def _clear(self, starts: np.ndarray) -> None:
+        self.suspects = self.suspects[~np.isin(self.suspects, starts)]
 
     def _batch(self) -> int:
         """How many starts to evolve together. The first few go alone, to find the time cheaply."""
@@ -270,14 +249,6 @@ class Sieve:
     def _each(self) -> float:
         """The price of evolving one suspect."""
         return self.evolution.price(self.time, BATCH) / BATCH
-
-    def _price(self, steps: int, width: int) -> float:
-        """Of a sketch."""
-        return self.evolution.price(steps, width) + 3 * ENTRY_PRICE * width * self.evolution.n
-
-    def _keep(self, rows: np.ndarray) -> None:
-        self.suspects = self.suspects[rows]
-        self._values, self._estimates = self._values[rows], self._estimates[rows]
 
 
 def _extremes_first(pi: np.ndarray) -> np.ndarray:

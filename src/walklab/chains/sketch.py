@@ -8,14 +8,18 @@ exp(−m·(a·s + ln cos(πa/2))), for any a in (0, 1).
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from walklab.chains.evolution import TRUNCATION, UNIT_ROUNDOFF, Evolution
 from walklab.chains.lanes import empty_blocks
+from walklab.jit import in_parallel
 
 ENTRY_PRICE = 60  # of drawing or reading one entry
+ENTRIES_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,23 @@ class Sketch:
 
     def values(self, starts: np.ndarray) -> np.ndarray:
         """A row for each start, whose entries are Cauchy with scale d_x(t)."""
+        values = self.blocks.take(starts, axis=1).swapaxes(0, 1) - self._means
+        return values.reshape(len(starts), len(self.norms)) / 2
+
+    def estimates(self, starts: np.ndarray) -> np.ndarray:
+        """Each start's distance, as the geometric mean of its magnitudes."""
+        logs = self.over(starts, lambda part: log_magnitudes(self.values(part), self.allowance))
+        return np.exp(logs / len(self.norms))
+
+    def over(self, starts: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`read` on the starts in pieces that fit in cache, joined along the last axis."""
         self.evolution.budget.spend(ENTRY_PRICE * len(self.norms) * len(starts))
-        values = np.empty((len(starts), *self.blocks.shape[::2]))
-        for b, block in enumerate(self.blocks):
-            np.subtract(block.take(starts, axis=0), self.pi @ block, out=values[:, b])
-        values /= 2
-        return values.reshape(len(starts), len(self.norms))
+        pieces = math.ceil(len(starts) * len(self.norms) / ENTRIES_AT_ONCE)
+        return np.concatenate(in_parallel(read, np.array_split(starts, pieces or 1)), axis=-1)
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self.pi @ self.blocks
 
     @property
     def allowance(self) -> np.ndarray:
@@ -67,6 +82,10 @@ def log_magnitudes(values: np.ndarray, allowance: np.ndarray) -> np.ndarray:
     sizes = np.abs(values)
     sizes += allowance
     return np.log(sizes, out=sizes) @ np.ones(sizes.shape[1])
+
+
+def sketch_price(evolution: Evolution, steps: int, vectors: int) -> float:
+    return evolution.price(steps, vectors) + 3 * ENTRY_PRICE * vectors * evolution.n
 
 
 def safety_factor(vectors: int, failure: float) -> float:

@@ -11,10 +11,9 @@ from walklab.chains.blas import one_blas_thread
 from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.crossing import crossing_times
-from walklab.chains.evolution import Evolution
+from walklab.chains.evolution import BATCH, Evolution
 from walklab.chains.mixing import LEAST_EPS, checked_budget, tie
 from walklab.chains.screening import Screen, screening_pays
-from walklab.chains.sieve import BATCH
 from walklab.chains.squaring import Powers, own_times, squaring_price, suits_squaring
 from walklab.chains.stationary import stationary
 from walklab.chains.structure import structure
