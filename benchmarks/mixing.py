@@ -3,9 +3,10 @@
 Each function is timed from the adjacency matrix to the exact worst-start answer at ε = 1/4, with
 compiled kernels already cached. The peer is the faster of two brute forces, both on every core and
 in double precision: dense squaring with bisection, and SciPy stepping blocks of starts (at the best
-of three block widths). Slow peers are extrapolated, in their favour: squaring from a slab of one
-product times ⌈log₂ t⌉, with the bisection and the distances free; stepping from a few steps of two
-blocks, with the answer t known beforehand so that the distance is measured only once.
+of three block widths). Stepping is told the answer t beforehand, so that it measures the distance
+only once. Slow peers are extrapolated, in their favour: squaring from a slab of one product times
+⌈log₂ t⌉, with the bisection and the distances free; stepping from 20 steps of one block a core.
+The stepped distance curve is extrapolated from 2,000 steps.
 """
 
 import json
@@ -205,6 +206,18 @@ def feature_rows() -> Iterator[Row]:
         yield Row(work, "function", ours, peer, peers[peer])
 
 
+def hypercube_rows() -> Iterator[Row]:
+    for k, budget in [(10, None), (14, None), (20, 4e10)]:
+
+        def run(k: int = k, budget: float | None = budget) -> object:
+            chain = wl.metropolis(wl.Hypercube(k), wl.CurieWeiss(k, beta=0.5))
+            return wl.mixing_time(chain, budget=budget)
+
+        ours = time_call(run, repeats=2 if k < 20 else 1)
+        work = f"t_mix of Metropolis, Curie–Weiss, k = {k}" + (f", budget {budget:.0e}" if budget else "")
+        yield Row(work, "function", ours, note=f"from {ours.value.lower} to {ours.value.upper}")
+
+
 def command_rows(folder: Path) -> Iterator[Row]:
     def analyze(name: str, path: Path, *flags: object, target: str = "") -> Row:
         timing = time_command([*WALKLAB, "analyze", path, "--json", *flags])
@@ -214,9 +227,13 @@ def command_rows(folder: Path) -> Iterator[Row]:
 
     if (karate := DATA / "gml/karate.gml").exists():
         analyze("to fill the caches", karate)
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "empty")}
+        first = time_command([*WALKLAB, "analyze", DATA / PUBLIC["ca-GrQc"][0]], env=cold)
+        yield Row("`analyze`, ca-GrQc, with nothing compiled yet", "command", first, target="≤ 15 s")
         yield analyze("karate club", karate, target="≤ 2 s")
         yield analyze("karate club, with a report", karate, "--report", folder / "karate.html")
         enron = DATA / PUBLIC["email-Enron"][0]
+        analyze("to fill the caches", DATA / PUBLIC["ca-GrQc"][0])
         yield analyze("email-Enron", enron)
         yield analyze("email-Enron, with a report", enron, "--report", folder / "enron.html")
     for n, target in [(100_000, ""), (1_000_000, "≤ 5 min, 4 GB")]:
@@ -231,5 +248,6 @@ def rows() -> Iterator[Row]:
     yield from public_rows()
     yield from generated_rows()
     yield from feature_rows()
+    yield from hypercube_rows()
     with tempfile.TemporaryDirectory() as folder:
         yield from command_rows(Path(folder))

@@ -15,7 +15,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from walklab.chains.budget import OverBudget
+from walklab.chains.budget import DENSE_PRICE, OverBudget
 from walklab.chains.crossing import Crossing
 from walklab.chains.evolution import BATCH, SCRATCH_NUMBERS, Evolution
 from walklab.chains.findings import Findings
@@ -59,9 +59,8 @@ class Sieve:
             self.scout()
             width: int | None = BATCH
             while width:
-                suspects, spent = len(self.suspects), budget.spent
-                self.round(width)
-                saved = self._each() * (suspects - len(self.suspects))
+                spent = budget.spent
+                saved = self.round(width) * self._each()
                 width = self._next_width(paid_off=saved > 2 * (budget.spent - spent))
             self._landmarks = Landmarks(evolution)  # To free their memory.
             if self._each() * len(self.suspects) > budget.left:
@@ -85,8 +84,11 @@ class Sieve:
         self._guess = later.time
         self._rank(estimates)
 
-    def round(self, width: int) -> None:
-        """Add landmarks, and clear what a fresh sketch of `width` vectors allows."""
+    def round(self, width: int) -> int:
+        """Add landmarks, and clear what a fresh sketch of `width` vectors allows.
+
+        Returns how many suspects only the landmarks could clear.
+        """
         self._rounds += 1
         if self._landmarks.wanted(len(self.suspects)):
             self.evolution.task = "Evolving the slowest starts"
@@ -102,10 +104,11 @@ class Sieve:
         missed[self.suspects] = factor * unexplained
         self._rank(direct)
         self.suspects = self.suspects[factor * self._estimates[self.suspects] > self.level]
-        time = None
+        time, uncleared = None, len(self.suspects)
         while len(self.suspects) and time != self.time:
             time = self.time
             self._compare(fit, missed)
+        return uncleared - len(self.suspects)
 
     def evolve_suspects(self) -> None:
         """Evolve every suspect."""
@@ -145,7 +148,9 @@ class Sieve:
                 later = sketch.after(leap)
                 # The shares 1/(t(t + 1)) sum to 1, so the time may depend on the sketch.
                 failure = self.failure / 2 / evolution.n / (later.time * (later.time + 1))
-                limit = safety_factor(width, failure) * later.estimates(self.suspects).max(initial=0)
+                limit = safety_factor(width, failure) * later.estimates(self.suspects).max(
+                    initial=0
+                )
                 if search.observe(leap, limit):
                     sketch = later
                 else:
@@ -184,6 +189,7 @@ class Sieve:
             missed = log_magnitudes(values - coefficients @ landmarks, weight * sketch.allowance)
             return np.array([log_magnitudes(values, sketch.allowance), missed])
 
+        self.evolution.budget.spend(DENSE_PRICE * len(self.suspects) * len(landmarks) ** 2)
         self._landmarks.remember(sketch)
         return sketch.over(self.suspects, read)
 
@@ -208,7 +214,13 @@ class Sieve:
 
     def _next_width(self, paid_off: bool) -> int | None:
         """The width of the next round's sketch, or None if evolving every suspect is cheaper."""
-        budget, each, estimates = self.evolution.budget, self._each(), self._estimates[self.suspects]
+        budget, each, estimates = (
+            self.evolution.budget,
+            self._each(),
+            self._estimates[self.suspects],
+        )
+        if screening_pays(self.evolution, self.time, self.level):
+            each /= 2
         width, everybody = 2 * len(self._landmarks), each * len(self.suspects)
 
         def price(width: int) -> float:
@@ -252,8 +264,7 @@ class Sieve:
 
 
 def _extremes_first(pi: np.ndarray) -> np.ndarray:
-    order = np.arange(len(pi))
-    for place, state in enumerate(dict.fromkeys([np.argmin(pi), np.argmax(pi)])):
-        where = int(np.argmax(order == state))
-        order[[place, where]] = order[[where, place]]
-    return order
+    """Every state, led by the extremes of π and by a few spread evenly among the rest."""
+    spread = np.linspace(0, len(pi) - 1, BATCH).astype(int)
+    leading = list(dict.fromkeys([np.argmin(pi), np.argmax(pi), *spread]))
+    return np.append(leading, np.delete(np.arange(len(pi)), leading))
