@@ -214,7 +214,9 @@ def hypercube_rows() -> Iterator[Row]:
             return wl.mixing_time(chain, budget=budget)
 
         ours = time_call(run, repeats=2 if k < 20 else 1)
-        work = f"t_mix of Metropolis, Curie–Weiss, k = {k}" + (f", budget {budget:.0e}" if budget else "")
+        work = f"t_mix of Metropolis, Curie–Weiss, k = {k}" + (
+            f", budget {budget:.0e}" if budget else ""
+        )
         yield Row(work, "function", ours, note=f"from {ours.value.lower} to {ours.value.upper}")
 
 
@@ -229,7 +231,9 @@ def command_rows(folder: Path) -> Iterator[Row]:
         analyze("to fill the caches", karate)
         cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "empty")}
         first = time_command([*WALKLAB, "analyze", DATA / PUBLIC["ca-GrQc"][0]], env=cold)
-        yield Row("`analyze`, ca-GrQc, with nothing compiled yet", "command", first, target="≤ 15 s")
+        yield Row(
+            "`analyze`, ca-GrQc, with nothing compiled yet", "command", first, target="≤ 15 s"
+        )
         yield analyze("karate club", karate, target="≤ 2 s")
         yield analyze("karate club, with a report", karate, "--report", folder / "karate.html")
         enron = DATA / PUBLIC["email-Enron"][0]

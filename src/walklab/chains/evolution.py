@@ -43,7 +43,7 @@ class Evolution:
         self, chain: Chain, budget: Budget, lone: bool = False, plain: bool = False
     ) -> None:
         self.chain, self.budget, self.n = chain, budget, chain.n
-        self.task = "Stepping the chain"
+        self.doing("Stepping the chain")
         #: How many vectors fit in memory.
         self.capacity = max(HELD_NUMBERS // self.n, 1)
         self.compiled = not lone and self.capacity >= 2 * WIDTH and chain.held
@@ -57,6 +57,14 @@ class Evolution:
         log_pi = None if plain else balancing_law(chain)
         if log_pi is not None and log_pi.min() >= math.log(LEAST_PI):
             self._reach = 2 * math.log(2 / TRUNCATION) - log_pi.min()
+
+    def doing(self, task: str, share_done: float | None = None) -> None:
+        """Name the work under way. Its progress is by default the share of the budget used."""
+        self._task, self._share_done = task, share_done
+
+    def report(self) -> None:
+        share = self._share_done
+        announce(self._task, self.budget.share_used if share is None else share)
 
     def degree(self, steps: int) -> int:
         """How many products a leap of `steps` takes."""
@@ -138,7 +146,7 @@ class Evolution:
         for first in range(0, len(blocks), together):
             group = range(first, min(first + together, len(blocks)))
             for first_row in range(0, len(schedule), rows):
-                announce(self.task, self.budget.share_used)
+                self.report()
                 if self.compiled:
                     in_parallel(partial(advance, first_row), group)
                 else:  # The chain's own step may use the threads.

@@ -13,7 +13,6 @@ import scipy.sparse as sp
 from walklab.chains.evolution import WORK_PER_CALL, Evolution
 from walklab.chains.lanes import WIDTH, empty_blocks, fma, gather, load, magnitude, splat, store
 from walklab.jit import in_parallel, kernel
-from walklab.progress import announce
 
 LANES = 2 * WIDTH
 ROUNDOFF = 2.0**-24
@@ -58,7 +57,7 @@ class Screen:
         evolution, times = self.evolution, np.empty(len(starts), np.int64)
         step_price, blocks = evolution.price(0, WIDTH), math.ceil(len(starts) / LANES)
         evolution.budget.spend(blocks * last * step_price)
-        announce(evolution.task, evolution.budget.share_used)
+        evolution.report()
 
         def screen(part: slice) -> int:
             room = empty_blocks(2, evolution.n, LANES, np.float32)

@@ -69,7 +69,8 @@ class Sieve:
 
     def scout(self) -> None:
         """Sketch until the slowest start looks nearly mixed. This only guides later choices."""
-        budget, self.evolution.task = self.evolution.budget, "Looking for slow starts"
+        self.evolution.doing("Looking for slow starts")
+        budget = self.evolution.budget
         spent_at_most = budget.spent + budget.left / 3
         later = sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng)
         search = Crossing(1.5 * self.level, 0, 4.0)  # The largest of noisy estimates runs high.
@@ -91,13 +92,13 @@ class Sieve:
         """
         self._rounds += 1
         if self._landmarks.wanted(len(self.suspects)):
-            self.evolution.task = "Evolving the slowest starts"
+            self.evolution.doing("Evolving the slowest starts")
             chosen = self._landmarks.choose(self.suspects, self._estimates)
             deviations = self._evolve(chosen)
             self._landmarks.add(chosen, deviations, self.time)
             self._clear(chosen)
             del deviations
-        self.evolution.task = f"Ruling out starts: {len(self.suspects):,} left"
+        self.evolution.doing(f"Ruling out starts: {len(self.suspects):,} left")
         fit, factor = self._landmarks.fit(), self._safety_factor(width, self._rounds)
         direct, unexplained = np.exp(sum(self._sketch(fit) for _ in range(width // BATCH)) / width)
         missed = np.empty(self.evolution.n)
@@ -116,7 +117,7 @@ class Sieve:
         if self.time and total > 8 * BATCH and screening_pays(evolution, self.time, self.level):
             screen = Screen(evolution, self.pi, self.level)
         while len(self.suspects):
-            evolution.task = f"Checking starts: {total - len(self.suspects):,} of {total:,}"
+            evolution.doing(f"Checking {total:,} starts", 1 - len(self.suspects) / total)
             time = self.time
             batch = self.suspects[: screen.batch(time) if screen else self._batch()]
             doubtful = batch[screen.times(batch, time, time) < 0] if screen else batch
@@ -136,7 +137,8 @@ class Sieve:
         """Find a later time at which one sketch, as wide as can be afforded, clears everybody."""
         evolution, found = self.evolution, self.found
         self._landmarks = Landmarks(evolution)
-        evolution.task, first = "Bounding the mixing time from above", max(3 * int(found.lower), 1)
+        evolution.doing("Bounding the mixing time from above")
+        first = max(3 * int(found.lower), 1)
         affordable = evolution.budget.left / (2.5 * sketch_price(evolution, first, BATCH))
         width = BATCH * int(min(max(affordable, 1), evolution.capacity / 2 / BATCH, 32))
         if width == 0:

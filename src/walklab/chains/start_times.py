@@ -106,7 +106,7 @@ def _by_stepping(
     batch, done, forecast, guess = BATCH if evolution.compiled else 1, 0, math.inf, 0
     try:
         while done < len(states):
-            evolution.task = f"Timing each start: {done:,} of {len(states):,}"
+            evolution.doing(f"Timing {len(states):,} starts", done / len(states))
             part = np.arange(
                 done, min(done + (screen.batch(guess) if screen else batch), len(states))
             )

@@ -101,7 +101,7 @@ def command(
     else:
         _print(paragraphs(found) | ({"Wrote": ", ".join(written)} if written else {}))
     if unmet:
-        raise InputError(f"--each-start needs a larger --budget. {unmet}")
+        raise InputError(f"--each-start could not be met. {unmet}")
 
 
 def _write_page(found: "Analysis", name: str, path: Path) -> None:
