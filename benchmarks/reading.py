@@ -103,7 +103,7 @@ def other_inputs(folder):
         ours,
         "SciPy, to CSR",
         theirs,
-        note="SciPy makes no labels or checks",
+        note="SciPy makes no labels",
     )
 
     small = families.web(10_000).adjacency
