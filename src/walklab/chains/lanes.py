@@ -100,9 +100,6 @@ def magnitude(typing: Any, a: Any) -> Any:
     return a(a), _llvm("fabs")
 
 
-_all, _fma, _load, _store = splat, fma, load, store  # As `sampling.cube_steps` names them.
-
-
 @kernel
 def gather(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, block: np.ndarray, i: int, total: Any
