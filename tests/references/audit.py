@@ -254,3 +254,11 @@ FAULTS = {
     "one bit never proposed": (_faulty(fault=SKIPS_BIT), _GLASSES),
     "every chain in one mode": (_in_one_mode, [curie_weiss(20, 3.0), ising(grid(10, 10), 0.7)]),
 }
+
+
+def detects(fault, found):
+    """The last two faults leave the target invariant, so `not mixed` must come with its cause."""
+    causes = {"one bit never proposed": "never changed", "every chain in one mode": "chains miss"}
+    if fault not in causes:
+        return found.verdict == "wrong"
+    return found.verdict == "not mixed" and causes[fault] in found.reason

@@ -100,7 +100,7 @@ def audit(
     ]
 
     first = pilot_length(keys.shape[1])
-    fit = ~outside[:, first:].any(axis=1)
+    fit = ~outside[:, first:].max(axis=1)
     fit[[*stuck, *copies]] = False
     chains, evidence = np.flatnonzero(fit), None
     if keys.shape[1] > 1 and (keys[:, first:] == keys[:, -1:]).all():

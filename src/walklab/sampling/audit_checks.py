@@ -57,7 +57,8 @@ class Checks:
         text, seen, due = self.describe(j), self.observed[j], self.expected[j]
         if "{often}" in text:
             return text.replace("{often}", "often" if seen > due else "seldom")
-        return f"{text} in {100 * seen:.4g}% of the draws, and with probability {100 * due:.4g}%"
+        shares = [f"{100 * share:.{4 if share < 0.999 else 8}g}%" for share in (seen, due)]
+        return f"{text} in {shares[0]} of the draws, against {shares[1]} under the target"
 
     def worst(self, among: np.ndarray | bool = True) -> int:
         return int(np.argmax(np.where(among, np.abs(self.z), -1)))

@@ -103,7 +103,8 @@ def local_checks(gauge: Gauge, gains: np.ndarray) -> Local:
         "each pair",
         lambda j: f"bits {first[j]} and {second[j]} agree too {{often}}, given the rest",
         found.pair_sums,
-        *(part[FIELD, first] + part[FIELD, second] for part in (found.squares, found.variances)),
+        found.squares[FIELD, first] + found.squares[FIELD, second],
+        found.variances[FIELD, first] + found.variances[FIELD, second],
         tally.undecided_cells(tally.agreements),
     )
 
@@ -125,7 +126,7 @@ def local_checks(gauge: Gauge, gains: np.ndarray) -> Local:
     convicting = [family.failed & trust for family, trust in zip(checks, trusted, strict=True)]
     doubts = found.variances[FIELD]
     overdue = blocked | (doubts * np.median(bits.ess) >= OVERDUE_FLIPS)
-    frozen = np.flatnonzero(overdue & ~tally.changes)
+    frozen = np.flatnonzero(overdue & ~tally.changes & (tally.ids.shape[1] > 1))
     return Local(checks, convicting, frozen, walls, bits, checks[TEMPERATURE], doubts.sum())
 
 
@@ -155,7 +156,7 @@ def _summed(gauge: Gauge, found: _Sums, direction: int, bits: np.ndarray) -> Che
     means = sums.sum(axis=0) / size
     squares = (found.squares[direction, bits] - size * means**2).sum() + size * means.sum() ** 2
     cells = found.uphill[:, bits].any(axis=1) & found.downhill[:, bits].any(axis=1)
-    crossings = len(cells) if direction in (FIELD, ALIGNMENT) else cells.sum()
+    crossings = cells.size if direction in (FIELD, ALIGNMENT) else cells.sum()
     scalars = squares, found.variances[direction, bits].sum(), crossings
     return gauge.checks(
         family, lambda _: meaning, sums.sum(axis=1, keepdims=True), *map(np.atleast_1d, scalars)

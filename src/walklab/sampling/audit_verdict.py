@@ -34,7 +34,7 @@ def of_support(states: np.ndarray, outside: np.ndarray, names: Sequence[str]) ->
     """A right sampler may start where f = 0, but once out it never returns."""
     returns = outside[:, 1:] & ~outside[:, :-1]
     if returns.any():
-        chain, before = np.unravel_index(returns.argmax(), returns.shape)
+        chain, before = divmod(int(returns.argmax()), returns.shape[1])
         state = states[chain, before + 1]
         text = (
             f"Draw {before + 1:,} of chain {names[chain]} is the state {named(state)}, where "
@@ -43,8 +43,8 @@ def of_support(states: np.ndarray, outside: np.ndarray, names: Sequence[str]) ->
         )
         yield Finding(WRONG, text, (names[chain],), state)
     elif (late := np.flatnonzero(outside[:, outside.shape[1] // 4])).size:
-        chain, labels = late[0], tuple(names[c] for c in late)
-        last = outside[chain].sum() - 1
+        chain, labels = int(late[0]), tuple(names[c] for c in late.tolist())
+        last = int(outside[chain].sum()) - 1
         text = (
             f"{listing('Chain', labels)} began where f = 0 and had not left after a quarter of the "
             f"run: draw {last:,} of chain {names[chain]} is {named(states[chain, last])}. "
@@ -163,7 +163,7 @@ def _disagreement(found: Evidence, names: Sequence[str]) -> Iterator[Finding]:
         j = int(np.where(usual.never_moved, np.inf, usual.rhat).argmax())
         halves = np.array_split(found.traces[:, :, j], 2, axis=1)
         means = np.column_stack([half.mean(axis=1) for half in halves])
-        low, high = (names[at // 2] for at in (means.argmin(), means.argmax()))
+        low, high = (names[int(at) // 2] for at in (means.argmin(), means.argmax()))
         rhat = "undefined" if usual.never_moved[j] else f"{usual.rhat[j]:.3g}"
         text = (
             f"Split R-hat is {rhat} for {found.watched[j]}: its mean over half a chain runs from "

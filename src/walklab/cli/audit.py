@@ -1,0 +1,86 @@
+"""`walklab audit`: whether draws from anyone's sampler follow a target."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from walklab.cli.analyze import OUTPUT, _print
+from walklab.cli.outputs import check_ending, check_outputs
+from walklab.cli.run import config_dir_option
+from walklab.cli.terminal import showing_progress
+from walklab.errors import InputError, in_interval
+
+
+@click.command("audit")
+@click.argument("draws")
+@click.argument("overrides", nargs=-1, metavar="OVERRIDE...")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+@click.option(
+    "--figure", type=OUTPUT, metavar="FILE", help="Draw the evidence: .png, .svg or .pdf."
+)
+@click.option(
+    "--false-alarm",
+    default=1e-3,
+    show_default=True,
+    metavar="RATE",
+    help="How often a right sampler may be called wrong.",
+)
+@click.option(
+    "--tolerance",
+    default=0.1,
+    show_default=True,
+    metavar="ERROR",
+    help="The error in a probability that consistent draws must rule out.",
+)
+@config_dir_option
+def command(
+    draws: str,
+    overrides: tuple[str, ...],
+    as_json: bool,
+    figure: Path | None,
+    false_alarm: float,
+    tolerance: float,
+    config_dir: Path | None,
+) -> None:
+    """Say whether DRAWS follow a target: consistent, wrong, not mixed or cannot tell.
+
+    DRAWS is a CSV, Parquet or .npy file with the columns chain and draw, and then the bits or
+    `state`. The exit status is 0 for consistent, and 1 for any other verdict.
+
+    \b
+        walklab audit draws.csv target=curie_weiss target.beta=0.5
+        walklab audit draws.csv target=ising target.path=couplings.txt --figure audit.png
+    """
+    # Before the file is read, which can take a while.
+    in_interval("--false-alarm", false_alarm, 1e-12, 0.1)
+    in_interval("--tolerance", tolerance, 0, 0.25, "(]")
+    if not overrides:
+        raise InputError("Give the draws, then the target: walklab audit draws.csv target=ising …")
+    check_outputs(draws, figure)
+    check_ending("--figure", figure, ".png", ".svg", ".pdf")
+
+    from walklab.io.draws import read_draws
+    from walklab.pipeline.chosen_target import target_from_overrides
+    from walklab.report.audit_words import audit_json, paragraphs
+    from walklab.sampling.audit import audit
+    from walklab.sampling.audit_verdict import CONSISTENT
+
+    with showing_progress():
+        read = read_draws(draws)
+        target = target_from_overrides(overrides, read.states.shape[2], config_dir)
+        found = audit(read, target, false_alarm, tolerance)
+        if figure:
+            from walklab.io.tables import _replacing
+            from walklab.report.audit_figure import figure_bytes
+
+            drawn = figure_bytes(found, figure.suffix.lower()[1:])
+            with _replacing(figure.expanduser()) as file:
+                file.write(drawn)
+
+    if as_json:
+        click.echo(audit_json(found, read.notes))
+    else:
+        drew = f"Wrote {figure}." if figure else "Add --figure audit.png to see the evidence."
+        _print(paragraphs(found, read.notes) | {"Figure": drew})
+    sys.exit(0 if found.verdict == CONSISTENT else 1)

@@ -1,0 +1,254 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from references import audit as others
+from references.audit import FAULTS, curie_weiss, grid, independent_draws, ising, run
+
+import walklab as wl
+from walklab.sampling.audit import audit
+from walklab.sampling.diagnostics import diagnose
+from walklab.sampling.targets import ByCount, HardCore, as_target
+from walklab.sampling.truth import truth
+
+EASY = curie_weiss(10, 0.5)
+
+
+@pytest.fixture
+def right():
+    return run(EASY, 10_000)
+
+
+def test_right_draws_are_consistent_and_the_bounds_cover_the_truth(right):
+    found = audit(right, EASY.target)
+    assert (found.verdict, found.findings, found.named_chains) == ("consistent", (), ())
+    assert found.error_bound < 0.06
+    assert abs(found.power - 1) < found.power_margin
+    assert found.to_pandas().failed.sum() == 0
+
+
+def test_the_error_bound_covers_an_error_too_small_to_detect():
+    found = audit(
+        independent_draws(wl.IndependentBits(3, 0.31), 500, 4, 0), wl.IndependentBits(3, 0.3)
+    )
+    assert found.verdict == "consistent"
+    assert found.error_bound > 0.7**3 - 0.69**3
+
+
+def test_one_mode_of_curie_weiss_is_not_mixed_though_rhat_passes():
+    target = wl.CurieWeiss(40, beta=2)
+    chain = wl.metropolis(target.cube, target)
+    runs = [wl.sample(chain, 20_000, seed=seed, start="1" * 40) for seed in range(5)]
+    assert np.median([diagnose(draws.states.sum(axis=2)).max_rhat for draws in runs]) < 1.01
+    for draws in runs:
+        found = audit(draws, chain)
+        assert found.verdict == "not mixed"
+        assert "miss part of the target" in found.reason
+
+
+def test_chains_in_both_modes_that_never_cross_are_not_mixed():
+    problem = curie_weiss(40, 2)
+    draws = run(problem, 500, chains=64, thin=20, start=np.arange(64)[:, None] % 2)
+    assert audit(draws, problem.target).verdict == "not mixed"
+
+
+def test_a_wrong_temperature_is_found_inside_one_mode():
+    draws = run(curie_weiss(40, 2.2), 5_000, thin=40, start=1)
+    found = audit(draws, wl.CurieWeiss(40, 2))
+    assert found.verdict == "wrong"
+    assert found.power == pytest.approx(1.1, abs=found.power_margin)
+
+
+def test_chains_that_never_moved():
+    found = audit(np.ones((4, 1000, 10)), EASY.target)
+    assert found.verdict == "not mixed"
+    assert "never moved" in found.reason
+    assert np.isnan([found.max_rhat, found.min_ess]).all()
+
+
+def test_copies_are_named_and_not_passed(right):
+    found = audit(right[[0, 0, 0, 0]], EASY.target)
+    assert (found.verdict, found.named_chains) == ("cannot tell", ("0", "1", "2", "3"))
+
+
+def test_a_shifted_copy_and_a_chain_that_merged_are_found(right):
+    right[2] = np.roll(right[0], 137, axis=0)
+    assert audit(right, EASY.target).named_chains == ("0", "2")
+    right[3, 3000:] = right[1, 3000:]
+    assert audit(right, EASY.target).named_chains == ("0", "1", "2", "3")
+
+
+def test_copies_do_not_make_a_right_sampler_wrong():
+    verdicts = {audit(run(EASY, 2000, 1, seed)[[0] * 64], EASY.target).verdict for seed in range(8)}
+    assert verdicts <= {"cannot tell", "not mixed"}
+
+
+@pytest.mark.parametrize("since", [0, 6000])
+def test_a_stuck_chain_is_named(right, since):
+    right[2, since:] = right[2, since]
+    found = audit(right, EASY.target)
+    assert (found.verdict, found.named_chains) == ("not mixed", ("2",))
+
+
+def test_one_chain_with_another_target_is_named():
+    draws = independent_draws(wl.IndependentBits(6, 0.3), 20_000, 4, 0)
+    draws[1] = independent_draws(wl.IndependentBits(6, 0.33), 20_000, 1, 1)
+    found = audit(draws, wl.IndependentBits(6, 0.3))
+    assert found.max_rhat < 1.01
+    assert (found.verdict, found.named_chains) == ("not mixed", ("1",))
+
+
+def test_entering_a_state_with_no_weight_is_a_witness():
+    target = HardCore(grid(2, 2))
+    draws = independent_draws(target, 1000, 2, 0)
+    draws[1, 7] = 1
+    found = audit(draws, target)
+    assert (found.verdict, found.witness, found.named_chains) == ("wrong", "1111", ("1",))
+
+
+def test_starting_where_there_is_no_weight_is_no_fault():
+    target = HardCore(grid(2, 2))
+    draws = independent_draws(target, 2000, 2, 0)
+    draws[1, :20] = 1
+    found = audit(draws, target)
+    assert found.verdict == "consistent"
+    assert "20 draws at the start of a chain have f = 0: drop them." in found.notes
+    draws[1, :1500] = 1
+    found = audit(draws, target)
+    assert (found.verdict, found.witness) == ("not mixed", "1111")
+
+
+def test_a_burn_in_from_a_far_start_does_no_harm():
+    problem = ising(grid(4, 4), 0.3, field=3.0)
+    assert audit(run(problem, 20_000, start=0), problem.target).verdict == "consistent"
+
+
+@pytest.mark.parametrize("length", [1, 5, 30, 100])
+def test_few_perfect_draws_cannot_tell(length):
+    assert audit(independent_draws(EASY.target, length, 4, 0), EASY.target).verdict == "cannot tell"
+
+
+def test_many_chains_of_one_draw_can_be_consistent_but_never_wrong():
+    draws = independent_draws(EASY.target, 1, 20_000, 0)
+    assert audit(draws, EASY.target).verdict == "consistent"
+    assert audit(draws, wl.CurieWeiss(10, 1)).verdict in {"not mixed", "cannot tell"}
+
+
+@pytest.mark.parametrize("law", [(3, 4, 6, 4), (3, 3, 3, 1)], ids=["no degrees", "no stays"])
+def test_the_laws_of_two_classic_mistakes_are_wrong(law):
+    target = as_target(np.log([1, 2, 3, 4]), 2)
+    assert audit(independent_draws(as_target(np.log(law), 2), 500, 4, 0), target).verdict == "wrong"
+    assert audit(independent_draws(target, 500, 4, 0), target).verdict == "consistent"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_named_fault_is_detected(fault):
+    sampler, (small, _) = FAULTS[fault]
+    draws = 250_000 if "temperature" in fault else 30_000
+    assert others.detects(fault, audit(sampler(small, draws, 0), small.target))
+
+
+def test_right_samplers_are_not_called_wrong():
+    cases = (others.right_sampler(seed, 60_000, sizes=(3, 8, 12, 30)) for seed in range(200))
+    verdicts = Counter(audit(draws, target).verdict for *_, target, draws in cases)
+    assert verdicts["wrong"] == 0
+    assert min(verdicts["consistent"], verdicts["not mixed"]) > 30
+
+
+def test_independent_proposals_that_miss_the_best_states_are_not_wrong():
+    target = wl.CurieWeiss(20, 1.1)
+    for seed in range(10):
+        draws = others.independence_sampler(target, np.zeros(20), 4000, 2, seed, thin=10)
+        assert audit(draws, target).verdict in {"not mixed", "cannot tell"}
+
+
+@pytest.mark.parametrize("move", [others.SWAP, others.DOUBLE])
+@pytest.mark.parametrize("rare", [0, 1e-5])
+def test_moves_that_conserve_something_are_not_mixed(move, rare):
+    problem = ising(grid(2, 4), 0.5, field=1.0)
+    draws = run(problem, 10_000, start=[0, 0, 0, 1, 1, 1, 1, 1], move=move, rare=rare)
+    assert audit(draws, problem.target).verdict == "not mixed"
+
+
+def test_hopping_between_modes_in_the_wrong_proportion_is_not_passed_or_convicted():
+    target = wl.CurieWeiss(20, 2.5)
+    draws = independent_draws(target, 5000, 1, 0)[0]
+    flipped = (draws.sum(axis=1) < 10) & (np.arange(5000) % 4 == 0)
+    assert audit(draws ^ flipped[:, None], target).verdict == "cannot tell"
+
+
+def test_a_target_that_no_single_flip_stays_in():
+    weights = np.where(
+        wl.Hypercube(6).bits(np.arange(64)).sum(axis=1) == 3, np.arange(64) / 30, -np.inf
+    )
+    draws = independent_draws(as_target(weights, 6), 2000, 4, 0)
+    assert audit(draws, weights).verdict == "consistent"
+    assert audit(draws, weights * 1.3).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("beta", "verdict", "words"),
+    [
+        (0.2, "consistent", "too weakly"),
+        (0.3, "cannot tell", "passed"),
+        (0.8, "not mixed", "mirror"),
+    ],
+)
+def test_past_the_exact_law(beta, verdict, words):
+    problem = ising(grid(8, 8), beta)
+    found = audit(run(problem, 3000, thin=64, start=1), problem.target)
+    assert found.verdict == verdict
+    assert words in found.reason
+
+
+def test_one_coupling_too_many_is_named():
+    couplings = grid(8, 8).toarray()
+    couplings[0, 63] = couplings[63, 0] = 1
+    found = audit(run(ising(couplings, 0.2), 3000, thin=64), wl.Ising(grid(8, 8), 0.2))
+    assert found.reason.startswith("Bits 0 and 63 agree too often")
+
+
+def test_a_thousand_bits_that_depend_only_on_their_count():
+    draws = independent_draws(wl.CurieWeiss(1000, 0.5), 800, 4, 0)
+    assert audit(draws, wl.CurieWeiss(1000, 0.5)).verdict == "consistent"
+    assert audit(draws, wl.CurieWeiss(1000, 0.9)).verdict == "wrong"
+
+
+def test_spins_one_chain_a_function_and_a_shifted_log_f_give_the_same_answer(right):
+    expected = audit(right[:1], EASY.target).error_bound
+    assert audit(2.0 * right[0] - 1, lambda x: EASY.target(x)).error_bound == expected
+    assert audit(right[0], ByCount(EASY.by_count - 1e6)).error_bound == pytest.approx(expected)
+
+
+def test_the_exact_marginals_are_the_truth():
+    target = others.random_problem(np.random.default_rng(0), 7)[1].target
+    law = audit(independent_draws(target, 200, 1, 0), target).evidence.law
+    assert law.marginals == pytest.approx(truth(target).marginals)
+    assert law.agreements[1, 5] == pytest.approx(truth(target).expectation(lambda x: x[1] == x[5]))
+
+
+@given(st.data(), st.integers(1, 4), st.integers(1, 40), st.integers(1, 300))
+def test_any_bits_and_any_weights_get_a_verdict(data, k, chains, length):
+    weights = data.draw(arrays(float, 2**k, elements=st.sampled_from([0, 1, -2, 900, -np.inf])))
+    draws = data.draw(arrays(bool, (chains, length, k)))
+    found = audit(draws, weights)
+    assert found.verdict in {"consistent", "wrong", "not mixed", "cannot tell"}
+    assert (found.verdict == "consistent") == (not found.findings)
+
+
+@pytest.mark.parametrize(
+    ("draws", "words"),
+    [
+        (np.zeros((4, 10, 9)), "10 bits, but each draw has 9"),
+        (np.full((5, 10), 2), "bits 0 and 1"),
+        (np.full((5, 10), np.nan), "bits 0 and 1"),
+        ("draws.csv", "read_draws"),
+        ([[0] * 10, [0]], "equally long"),
+    ],
+)
+def test_bad_draws_are_refused(draws, words):
+    with pytest.raises(wl.InputError, match=words):
+        audit(draws, EASY.target)
