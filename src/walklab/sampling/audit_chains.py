@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from walklab.sampling.audit_tally import Tally, bit_keys, count_by_piece, distinct, pilot_length
+from walklab.sampling.audit_tally import (
+    FEWEST_PER_CHAIN,
+    Tally,
+    bit_keys,
+    count_by_piece,
+    distinct,
+    pilot_length,
+)
 from walklab.sampling.density import Target
 from walklab.sampling.diagnostics import FEWEST_DRAWS, Diagnostics, diagnose
 from walklab.sampling.targets import Quadratic
@@ -11,6 +18,7 @@ MISSED_MOVES = 20  # that a chain would have made, at the usual rate, while it s
 COPIED_MOVES = 8  # that two chains must share before it is no coincidence
 SLOW_SHARE = 0.25  # of a chain's variance that lies between its quarters
 WATCHED_BITS = 6
+DIAGNOSED_DRAWS = 1 << 18  # more are thinned, which can only lower the ESS
 PARITY = "the parity of the number of ones"
 BLOCK = 1 << 22  # bits
 
@@ -109,5 +117,6 @@ def usual_diagnostics(tally: Tally) -> tuple[Diagnostics | None, list[str], np.n
     columns = {"log f": tally.log_f, "the number of ones": tally.ones}
     columns |= {f"bit {bit}": tally.states[:, bit] for bit in bits}
     columns = {name: v for name, v in columns.items() if np.ptp(v) > 1e-9} or columns
-    values = np.column_stack(list(columns.values()))[tally.ids]
+    stride = tally.ids.shape[1] // max(DIAGNOSED_DRAWS // tally.chains, FEWEST_PER_CHAIN) | 1
+    values = np.column_stack(list(columns.values()))[tally.ids[:, ::stride]]
     return diagnose(values), list(columns), values
