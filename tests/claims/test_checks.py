@@ -153,6 +153,13 @@ def test_the_defective_matrix_is_not_applicable(jump):
     assert "not diagonalizable" in geometric(wl.pagerank_chain(DEFECTIVE, jump)).missing
 
 
+def test_a_large_chain_is_confirmed_by_a_lower_bound_on_the_constant_but_never_refuted():
+    assert geometric(wl.pagerank_chain(families.cycle(2000))).verdict == "holds"
+    assert geometric(wl.pagerank_chain(families.hypercube(11), 0.5)).verdict == "holds"
+    assert geometric(wl.pagerank_chain(families.random_regular(2000, 3))).verdict == "undecided"
+    assert geometric(wl.pagerank_chain(families.web(2000))).verdict == "undecided"
+
+
 def test_nearly_parallel_eigenvectors_are_undecided():
     # Eigenvalues δ apart put it δ²/4 from a defective matrix, which here is above rounding.
     matrix = np.array([[1e-6, 1 - 1e-6, 0], [0, 0, 1], [0, 0, 1]]) * 0.7 + 0.1

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
+from walklab.chains.reversibility import reversibility
 from walklab.chains.spectrum import DOUBTFUL
 from walklab.chains.stationary import stationary
 from walklab.claims.curves import ROUNDING_FLOOR, distances_to_floor, horizon, thinned, under_bound
@@ -19,6 +20,7 @@ WORST_CONDITION = 1e6
 SAME_EIGENVALUE = 1e-10
 ORTHOGONAL = 1e-12
 DISTANCE = "1-norm distance"
+TOO_LARGE = f"C needs all eigenvectors, which are found for up to {DENSE_STATES:,} states."
 
 
 class Expansion(NamedTuple):
@@ -28,6 +30,8 @@ class Expansion(NamedTuple):
     condition: float = math.nan
     missing: str = ""
     doubt: str = ""
+    #: Whether `constant` is only a lower bound on C, which can confirm the claim but not refute it.
+    at_least: bool = False
 
 
 def geometric_convergence(chain: Chain, gap: Gap, start: np.ndarray, T: int) -> Finding:
@@ -43,11 +47,14 @@ def geometric_convergence(chain: Chain, gap: Gap, start: np.ndarray, T: int) -> 
         comparison = Comparison(quantity, float(distances[-1]), doubt=expansion.doubt)
     else:
         comparison = under_bound(DISTANCE, times, distances, bounds, floor)
-        if doubt := _doubt(gap, distances[-1] < floor, bounds, T) if comparison.met else "":
+        if comparison.met and (doubt := _doubt(gap, distances[-1] < floor, bounds, T)):
             comparison = comparison.doubted(doubt)
+        elif not comparison.met and expansion.at_least:
+            comparison = comparison.doubted(TOO_LARGE)
     summary = {
         "nodes": chain.n,
         "constant": expansion.constant,
+        "constant_is_lower_bound": expansion.at_least,
         "condition_number": expansion.condition,
         "sigma": gap.sigma,
         "predicted_rate": -math.log1p(-gap.sigma) if gap.sigma < 1 else math.inf,
@@ -66,9 +73,7 @@ def geometric_convergence(chain: Chain, gap: Gap, start: np.ndarray, T: int) -> 
 def expand(chain: Chain, start: np.ndarray) -> Expansion:
     """The largest 1-norm among the start's projections on the eigenspaces, apart from π's."""
     if chain.n > DENSE_STATES:
-        return Expansion(
-            doubt=f"C needs all eigenvectors, found for up to {DENSE_STATES:,} states."
-        )
+        return _without_eigenvectors(chain, start)
     matrix = chain.dense().T
     values, vectors = np.linalg.eig(matrix)
     _, space = connected_components(np.abs(values[:, None] - values) < SAME_EIGENVALUE)
@@ -85,6 +90,16 @@ def expand(chain: Chain, start: np.ndarray) -> Expansion:
     others = set(space) - {space[np.argmin(np.abs(values - 1))]}
     norms = [np.abs(terms[:, space == each].sum(axis=1)).sum() for each in others]
     return Expansion(float(max(norms, default=0)), float(sizes[0] / sizes[-1]))
+
+
+def _without_eigenvectors(chain: Chain, start: np.ndarray) -> Expansion:
+    """A reversible chain is diagonalizable, and stays so with jumps.
+
+    Its n − 1 terms add up to p⁽⁰⁾ − π, so the largest has at least that 1-norm over n − 1.
+    """
+    if not reversibility(chain.undamped()[0]).reversible:
+        return Expansion(doubt=TOO_LARGE)
+    return Expansion(np.abs(start - stationary(chain).pi).sum() / (chain.n - 1), at_least=True)
 
 
 def _eigenspace(matrix: np.ndarray, value: complex, vectors: np.ndarray) -> np.ndarray | None:

@@ -33,7 +33,8 @@ class Batch:
 def pack(missing: list[Case], cores: int) -> dict[str, Batch]:
     """The jobs for `missing`, by names such as "spectra-1"."""
     by_topic = defaultdict(list)
-    for case in missing:
+    # Graph by graph: a job then loads few graphs, and gets an even mix of stages.
+    for case in sorted(missing, key=lambda case: (case.size, case.inputs.get("graph", ""))):
         stage = STAGES[case.stage]
         by_topic[stage.topic].append((case, stage.cost(Size(*case.size), case.params)))
     groups = {
