@@ -14,10 +14,11 @@ from walklab.io.numeric import read_couplings, read_table
         "Results\n\n;x;y\n1;1;−0,5\n2;2;3\n",
         '"x" "y"\n"1" 1 -0.5\n"2" 2 3\n',
         "city,x,y\nRome,1,-0.5\nOslo,2,3\n",
+        "x,y,rownames\n1,-0.5,1\n2,3,2\n",
         workbook({"S": [["x", "y"], [1, -0.5], [2, 3]]}),
         parquet({"x": [1, 2], "y": [-0.5, 3]}),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_table_of_variables(saved, content):
     table = read_table(saved(content))

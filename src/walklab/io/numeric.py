@@ -19,7 +19,7 @@ from walklab.io.source import opened
 #: Numbers this many times their count are names, not positions.
 MOSTLY_GAPS = 4
 
-_ROW_NAMES = ("", "rownames", "rowname", "unnamed0")
+_ROW_NAMES = ("rownames", "rowname", "unnamed0")
 _ROW_NUMBERS = ("id", "index", "row", "obs")
 
 
@@ -41,6 +41,7 @@ def read_table(path: PathName) -> dict[str, np.ndarray]:
         if layout.names is None:
             raise InputError(f"Line {layout.first_line} should name the columns.")
         names, columns = layout.names, layout.used[_names_rows(layout) :]
+        columns = [j for j in columns if plain(names[j]) not in _ROW_NAMES]
         for j in columns:
             if not names[j] or names.count(names[j]) > 1:
                 raise InputError(
@@ -100,4 +101,4 @@ def _names_rows(layout: Layout) -> bool:
     first = layout.used[0]
     name, cells = plain((layout.names or [])[first]), layout.cells(first)
     names = not any(map(is_numeric, cells)) and len(set(cells)) == len(cells)
-    return name in _ROW_NAMES or names or (name in _ROW_NUMBERS and counts_up(cells))
+    return not name or names or (name in _ROW_NUMBERS and counts_up(cells))
