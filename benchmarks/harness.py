@@ -46,7 +46,7 @@ def time_call(call: Callable[[], Any], repeats: int = 3) -> Timing:
         start = time.perf_counter()
         value = call()
         best = min(best, time.perf_counter() - start)
-    return Timing(best, _peak_mb() - before, value)
+    return Timing(best, max(_peak_mb() - before, 0.0), value)
 
 
 def time_command(words: Sequence[Any], repeats: int = 1, status: int = 0, **options: Any) -> Timing:

@@ -20,6 +20,8 @@ _PUBLIC = {
     "chains.spectrum": ["spectrum"],
     "chains.mixing": ["mixing_time"],
     "chains.distance": ["distance_curve", "law_at"],
+    "chains.start_times": ["start_times"],
+    "chains.analysis": ["analyze"],
     "chains.bottleneck": ["bottleneck"],
     "chains.hitting": ["hitting_times", "commute_time", "absorption", "kemeny_constant"],
     "chains.pagerank": ["pagerank", "pagerank_error_bound", "ToleranceWarning"],

@@ -35,7 +35,9 @@ def opened(path):
 
 
 def shown_figures(page):
-    return page.evaluate("[...document.images].filter(image => image.naturalWidth > 300).length")
+    return page.evaluate(
+        "[...document.querySelectorAll('figure img')].filter(i => i.naturalWidth).length"
+    )
 
 
 def test_the_default_study_shows_each_claim_holding_and_breaking(tmp_path):
@@ -62,8 +64,8 @@ def test_the_default_study_shows_each_claim_holding_and_breaking(tmp_path):
     with opened(study.path / "report.html") as page:
         assert shown_figures(page) == len(figures)
         for claim in CLAIMS:
-            assert page.locator(f"#{claim} img").count() >= 1
-            assert page.locator(f"#{claim} math[display=block]").bounding_box()["height"] > 10
+            assert page.locator(f"#{claim} figure img").count() >= 1
+            assert page.locator(f"#{claim} .formula").evaluate("image => image.naturalWidth") > 100
         assert "\\" not in page.inner_text("main").split("Reproducing")[0]
         assert "walklab run" in page.inner_text("#reproduce")
 

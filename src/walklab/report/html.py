@@ -28,7 +28,8 @@ def number(value: Any, digits: int = 4) -> str:
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     whole = (value == round(value) or abs(value) >= 10**digits) and abs(value) < 1e13
-    return re.sub("^-", "−", f"{round(value):,}" if whole else f"{value:.{digits}g}")
+    text = f"{round(value):,}" if whole else f"{value:.{digits}g}".replace("e-0", "e-")
+    return re.sub("^-", "−", text)
 
 
 def svg_address(svg: bytes) -> str:
@@ -54,5 +55,4 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "typeset": typeset, "svg_address": svg_address}
-    environment.filters["formula"] = lambda tex: Markup(convert(tex, display="block"))
     return environment

@@ -10,6 +10,7 @@ from walklab.report.html import render
 from walklab.report.section import Listing, Section
 from walklab.report.sections import SECTIONS
 from walklab.report.study import Study
+from walklab.report.style import formula_svg
 from walklab.report.summaries import worst_first
 
 LISTED_ROWS = 40
@@ -70,6 +71,7 @@ def _section(study: Study, section: Section) -> dict[str, Any] | None:
         row["about"] = study.config["parts"][row["part"]].get("about", "")
     holding = len(rows) - len(others)
     return shown | {
+        "formula": formula_svg(CLAIMS[section.name].formula),
         "holding": holding,
         "total": len(rows),
         "seen": section.seen(study.tables) if holding else "",

@@ -44,6 +44,9 @@ SECTIONS = [
             ),
         ],
         title="The graphs",
+        introduction=r"Each walk has a stationary law $\pi$, its long-run share of time at each "
+        "node. Unless a case says otherwise, a walk keeps to the graph's largest strong component, "
+        "while PageRank takes the whole graph.",
     ),
     Section(
         "walk-counts",

@@ -18,9 +18,9 @@ def _holding(tables: Tables, claim: str, table: str = "claims") -> pd.DataFrame:
 
 
 def span(values: pd.Series) -> str:
-    """ "from 1 to 2", or "1" where the ends agree."""
+    """ "1 to 2", or "1" where the ends agree."""
     low, high = number(values.min(), 3), number(values.max(), 3)
-    return low if low == high else f"from {low} to {high}"
+    return low if low == high else f"{low} to {high}"
 
 
 def _least_p(tables: Tables, claim: str) -> str:
@@ -79,7 +79,7 @@ def logarithmic_mixing(tables: Tables) -> str:
 def pagerank(tables: Tables) -> str:
     rows = _holding(tables, "pagerank", "pagerank")
     bound = number(rows["error_bound"].max(), 2)
-    sentence = f"Every ranking is proven to within {bound} in the 1-norm. "
+    sentence = f"The scores are proven to within {bound} in the 1-norm. "
     if (settled := rows[rows["steps"].notna()]).size:
         sentence += (
             f"The distance fell to {number(rows['settled_at'].max())} in {span(settled['steps'])} "
@@ -91,7 +91,7 @@ def pagerank(tables: Tables) -> str:
 def time_average(tables: Tables) -> str:
     ends = _holding(tables, "time-average", "time_average").drop_duplicates("case", keep="last")
     sentence = (
-        f"At the last step followed (t = {span(ends['t']).removeprefix('from ')}), the average was "
+        f"At the last step followed (t = {span(ends['t'])}), the average was "
         f"within {number(ends['average'].max(), 2)} of π."
     )
     if (periodic := ends[ends["period"] > 1]).size:

@@ -15,6 +15,8 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
@@ -82,7 +84,9 @@ def log_scale(axes: Axes, which: str = "y") -> None:
         getattr(axes, f"set_{name}scale")("log")
         axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
-        steps = (1,) if high > 40 * low else (1, 2, 5) if high > 4 * low else None
+        if high < 1.02 * low:  # A constant would be magnified into its rounding error.
+            low, high = getattr(axes, f"set_{name}lim")(low / 1.5, high * 1.5)
+        steps = (1,) if high > 100 * low else (1, 2, 5) if high > 4 * low else None
         axis.set_major_locator(LogLocator(subs=steps, numticks=6) if steps else MaxNLocator(4))
         axis.set_major_formatter(FuncFormatter(lambda value, _: power_text(value)))
         axis.set_minor_locator(NullLocator())
@@ -127,6 +131,19 @@ def save(figure: Figure, path: Path) -> None:
     path.with_suffix(".svg").write_bytes(svg_bytes(figure))
     figure.set_layout_engine("none")  # The layout is settled, and is half the cost of drawing.
     figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
+
+
+def formula_svg(tex: str) -> bytes:
+    """A displayed formula, as outlines: MathML needs a font that many machines lack."""
+    with styled(), matplotlib.rc_context({"svg.fonttype": "path", "mathtext.fontset": "cm"}):
+        width, height, depth, *_ = MathTextParser("path").parse(
+            f"${tex}$", 72, FontProperties(size=14)
+        )
+        figure = Figure(figsize=((width + 4) / 72, (height + 4) / 72), facecolor="none")
+        figure.text(
+            2 / (width + 4), (depth + 2) / (height + 4), f"${tex}$", size=14, parse_math=True
+        )
+        return svg_bytes(figure)
 
 
 def svg_bytes(figure: Figure) -> bytes:

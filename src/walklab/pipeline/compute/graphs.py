@@ -24,10 +24,8 @@ def graph(task: Task) -> Output:
     notes = list(made.notes)
     if walked.n < whole.n:
         notes.append(
-            f"Walks take the largest of {len(sizes):,} strong components, which leaves out "
-            f"{whole.n - walked.n:,} of the nodes and {whole.edge_count - walked.edge_count:,} of "
-            "the edges. "
-            "PageRank takes the whole graph."
+            f"The largest of {len(sizes):,} strong components leaves out {whole.n - walked.n:,} of "
+            f"the nodes and {whole.edge_count - walked.edge_count:,} of the edges."
         )
     row = {
         "nodes": whole.n,

@@ -44,10 +44,13 @@ def gap_and_steps(tables: Tables) -> Figure:
 
 
 def ranking(tables: Tables) -> Figure | None:
-    if tables["rank_correlation"]["alpha"].nunique() < 2:
+    correlations = tables["rank_correlation"].dropna(subset="spearman")  # Where all pages tie.
+    if correlations["alpha"].nunique() < 2:
         return None
     figure, (scores, agreement) = style.panels("How does the ranking move with α?", 2, height=3.4)
-    name, top = _curves(tables["top_pages"], 8)[-1]
+    name, top = _curves(
+        tables["top_pages"][tables["top_pages"]["case"].isin(correlations["case"])], 2
+    )[-1]
     leaders = top.groupby("node", sort=False)["rank"].min().nsmallest(TOP_PAGES).index
     by_jump = top.pivot_table(index="alpha", columns="node", values="score")
     for number, node in enumerate(leaders):
@@ -58,7 +61,6 @@ def ranking(tables: Tables) -> Figure | None:
     scores.legend(
         ncols=4, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.2), columnspacing=0.8
     )
-    correlations = tables["rank_correlation"]
     for number, (name, part) in enumerate(_curves(correlations, 6)):
         look = style.series(number, len(part))
         agreement.plot(part["alpha"], part["spearman"], **look, label=style.short(name))
