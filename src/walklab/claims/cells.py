@@ -55,7 +55,9 @@ class Cells:
         """The cell in which each state lies."""
         if self.cube is None:
             return states.astype(np.int64)
-        return states.sum(axis=-1, dtype=np.int64) if self.lumped else self.cube.numbers(states)
+        if self.lumped:  # Eight bits at a time is several times faster.
+            return np.bitwise_count(np.packbits(states, axis=-1)).sum(axis=-1, dtype=np.int64)
+        return self.cube.numbers(states)
 
     def draw(self, count: int, rng: np.random.Generator, power: float = 1.0) -> np.ndarray:
         """Independent states, exactly from f to this power."""
@@ -73,7 +75,7 @@ def base_of(chain: Chain) -> Any:
     return getattr(chain, "base", chain)
 
 
-def cells_of(chain: Chain, lump_from: int = MATRIX_BITS + 1) -> Cells | None:
+def cells_of(chain: Chain, lump_from: float = MATRIX_BITS + 1) -> Cells | None:
     """Lumped where f allows it and k is at least `lump_from`; None if the law is unknown."""
     base, cube = base_of(chain), cube_of(chain)
     if cube and cube.k >= lump_from and base.target.by_count is not None:

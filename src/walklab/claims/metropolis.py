@@ -33,6 +33,8 @@ from walklab.sampling.tempering import TemperedSampler
 
 SOLVED_STATES = 1_024
 MOST_ROW_BITS = 100_000_000  # in the states that one row of the matrix depends on
+CHANGE = "largest relative change of f/Σf in a step"
+MOVES_ONLY = " Only the moves were tested, which can show a sampler wrong but not right."
 TRANSITIONS = "the sampler's moves"
 
 
@@ -40,7 +42,9 @@ def metropolis_target(chain: Chain, T: int, seed: int, sampled: Chain | None = N
     """`chain`'s matrix against its f, and draws from `sampled`, which should be `chain`."""
     cells, sampled = cells_of(chain), sampled or chain
     if cells is None:
-        return Finding([*_without_the_law(chain, sampled, T, seed), unknown("", UNLISTED)])
+        tests = _without_the_law(chain, sampled, T, seed)
+        tested = MOVES_ONLY * any(test.statistical for test in tests)
+        return Finding([unknown(CHANGE, UNLISTED + tested), *tests])
     exact = exact_chain(chain, cells)
     if exact is not None:
         return _against_the_matrix(exact, cells, sampled, T, seed)
@@ -88,7 +92,7 @@ def _stationarity(chain: Chain, cells: Cells, solve: bool) -> list[Comparison]:
     # The binomials of a lumped law come from logarithms of about k·ln k.
     logs = np.abs(cells.log_f[seen]).max() + cells.lumped * chain.n * np.log(chain.n)
     rounding = 16 * EPSILON * (terms + logs - np.log(pi[seen].min()))
-    comparisons = [at_most("largest relative change of f/Σf in a step", change, rounding)]
+    comparisons = [at_most(CHANGE, change, rounding)]
     if solve and chain.n <= SOLVED_STATES and np.all(seen == np.isfinite(cells.log_f)):
         comparisons.append(same_law(pi, solve_stationary(chain)))
     return comparisons

@@ -11,7 +11,7 @@ from walklab.pipeline.config.groups import GROUPS
 from walklab.pipeline.config.sampling import ON_NODES
 
 ALWAYS_SHOWN = ("k", "alpha")
-SHOWN_UNLESS_DEFAULT = ("lazy", "start", "component", "as_written", "budget")
+SHOWN_UNLESS_DEFAULT = ("lazy", "start", "component", "as_written", "budget", "starts", "thin")
 
 
 def label_cases(cases: Collection[Case]) -> dict[str, str]:

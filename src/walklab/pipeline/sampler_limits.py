@@ -18,8 +18,10 @@ def refuse_large_proposal_graph(kind: str, k: int) -> None:
         )
 
 
-def refuse_unworkable(settings: dict[str, Any], on_nodes: bool) -> None:
-    """`on_nodes` says that the states are a graph's nodes, and not strings of bits."""
+def refuse_unworkable(settings: dict[str, Any], on_nodes: bool, graph: dict[str, Any]) -> None:
+    """`graph` has the settings of the graph, if one is read, and `on_nodes` says that its nodes
+    are the states, and not the bits.
+    """
     (target, _), (sampler, option) = settings["target"], settings["sampler"]
     if on_nodes and option.needs_bits:
         raise InputError(
@@ -27,7 +29,7 @@ def refuse_unworkable(settings: dict[str, Any], on_nodes: bool) -> None:
             "Take graph=hypercube, a target on bits such as ising, or another sampler."
         )
     if sampler == "proposal_graph":
-        refuse_large_proposal_graph(option.kind, settings.get("k", 0))
+        refuse_large_proposal_graph(option.kind, settings.get("k") or _nodes(graph))
     if target == "weights" and settings.get("k", 0) > WEIGHED_BITS:
         raise InputError(f"target=weights lists every state, so k is at most {WEIGHED_BITS}.")
     if settings.get("thin", 1) > settings["T"]:
@@ -38,3 +40,9 @@ def refuse_unworkable(settings: dict[str, Any], on_nodes: bool) -> None:
         if set(starts) - {"0", "1"} or len(starts) != k:
             bits = f"{k:,} bits" if "k" in settings else "bits"
             raise InputError(f"starts={starts} will not do: give uniform, zeros, ones, or {bits}.")
+
+
+def _nodes(graph: dict[str, Any]) -> int:
+    """How many the graph has, or 0 if only making it can tell."""
+    name, option = graph.get("graph", ("file", None))
+    return 0 if name in ("file", "edges", "union") else int(option.size(graph.get("k", 0)).nodes)

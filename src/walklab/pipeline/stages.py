@@ -97,7 +97,7 @@ def _on_sampler(*keys: str) -> Any:
             # Its nodes are strings of bits, and need not be listed.
             settings, on_nodes, inputs = settings | _read(point, "k"), False, ()
         settings |= _option(point, "sampler") | _read(point, "lazy", "T", "seed", *keys)
-        refuse_unworkable(settings, on_nodes)
+        refuse_unworkable(settings, on_nodes, inputs[0].settings if inputs else {})
         return settings | (_read(point, "component") if on_nodes else {}), inputs
 
     return cut

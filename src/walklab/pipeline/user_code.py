@@ -9,6 +9,9 @@ from types import ModuleType
 
 from walklab.errors import InputError
 
+#: The modules that the last file brought in from its own folder.
+_neighbours: set[str] = set()
+
 
 def source_files(path: Path) -> list[Path]:
     """`path`, and the modules and packages beside it that it imports, directly or not."""
@@ -16,7 +19,9 @@ def source_files(path: Path) -> list[Path]:
     for file in found:
         for name in sorted(_imported(file)):
             package = path.with_name(name)
-            parts = sorted(package.rglob("*.py")) if package.is_dir() else []
+            parts = sorted(
+                package.glob("**/*.py" if (package / "__init__.py").exists() else "*.py")
+            )
             beside = [*filter(Path.is_file, [package.with_suffix(".py")]), *parts]
             found += [each for each in beside if each not in found]
     return found
@@ -37,6 +42,8 @@ def run_file(path: Path) -> ModuleType:
     """The file as a new module. What it raises is bad input, and names the line."""
     module = ModuleType(f"walklab_user_{path.stem}")
     module.__file__, sources = str(path), set(map(str, source_files(path)))
+    while _neighbours:  # They may have been edited, or have namesakes in this folder.
+        sys.modules.pop(_neighbours.pop(), None)
     known, cached = set(sys.modules), sys.dont_write_bytecode
     sys.modules[module.__name__] = module  # Dataclasses and numba look a module up by its name.
     sys.path.insert(0, str(path.parent))
@@ -54,8 +61,8 @@ def run_file(path: Path) -> ModuleType:
     finally:
         sys.path.remove(str(path.parent))
         sys.dont_write_bytecode = cached
-        # Another folder may hold a different module of the same name.
-        for name in set(sys.modules) - known - {module.__name__}:
-            if vars(sys.modules[name]).get("__file__") in sources:
-                del sys.modules[name]
+        files = {
+            name: getattr(sys.modules[name], "__file__", "") for name in {*sys.modules} - known
+        }
+        _neighbours.update(name for name, file in files.items() if file in sources)
     return module

@@ -15,7 +15,7 @@ from walklab.claims.mixing import mixing_row
 from walklab.claims.sampler_draws import disconnection
 from walklab.errors import OutOfReach
 from walklab.pipeline.compute.samplers import Subject, subject_of
-from walklab.pipeline.compute.tallies import Running, Series, statistics, statistics_by_cell
+from walklab.pipeline.compute.tallies import Running, Series, measured, statistics_by_cell
 from walklab.pipeline.compute.task import Output, Task
 from walklab.sampling.coupling import coupling_bound
 from walklab.sampling.diagnostics import RHAT_LIMIT
@@ -25,6 +25,7 @@ from walklab.sampling.rules import INFORMED
 from walklab.sampling.truth import autocorrelation_time
 
 NO_MATRIX = "This sampler has no exact chain."
+PAIRS = 200  # of coupled chains; fewer where log f is plain Python
 COUPLED_STEPS = 1_000_000  # at most, for pairs that do not meet
 MIXING_BUDGET = 2e10
 
@@ -33,11 +34,7 @@ def efficiency(task: Task) -> Output:
     """Estimated against true ESS for each statistic; the worse of them stands for the sampler."""
     subject = subject_of(task)
     cells, run = cells_of(subject.chain), Running(subject, task)
-    series: dict[str, Series] = {}
-    for states in run.blocks():
-        for name, values in statistics(subject, cells, states).items():
-            series[name] = series.get(name) or Series(run)
-            series[name].add(values)
+    series = measured(subject, cells, run)
     exact = None if cells is None else exact_chain(subject.chain, cells)
     known = {} if cells is None else statistics_by_cell(subject, cells)
     rows = [
@@ -94,15 +91,16 @@ def sampler_distance(task: Task) -> Output:
     chain, start = subject.chain, subject.start(task["starts"])
     # From any other start the number of ones forgets less than the state does.
     even = subject.target is not None and (start is None or len(set(start)) == 1)
-    cells = cells_of(chain, lump_from=1 if even and isinstance(chain, CubeSampler) else 10**9)
+    cells = cells_of(chain, 1 if even and isinstance(chain, CubeSampler) else np.inf)
     exact = None if cells is None else exact_chain(chain, cells)
     if cells is not None and exact is not None:
         times, distances = _distances(subject, cells, exact, start, task["T"])
         curve = thinned(t=times, distance=distances) | {"method": "exact"}
         return Output({"sampler_distances": curve | {"lower": np.nan, "upper": np.nan}})
     if not isinstance(chain, CubeSampler) or chain.rule == INFORMED:
-        raise OutOfReach(f"{NO_MATRIX if cells else UNLISTED} Nor can its chains be coupled.")
-    found = coupling_bound(chain, seed=task.seed, start=start, limit=min(task["T"], COUPLED_STEPS))
+        raise OutOfReach("There is no exact chain to step, and this sampler cannot be coupled.")
+    pairs = PAIRS if chain.threaded else PAIRS // 4
+    found = coupling_bound(chain, pairs, task.seed, start, limit=min(task["T"], COUPLED_STEPS))
     if found.unmet:
         raise OutOfReach(f"{found.reason} The limit is T, up to {COUPLED_STEPS:,}.")
     bound = thinned(t=found.times, distance=found.bound, lower=found.lower, upper=found.upper)

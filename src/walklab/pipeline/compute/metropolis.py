@@ -6,9 +6,10 @@ import numpy as np
 
 from walklab.claims import metropolis as claim
 from walklab.claims.cells import UNLISTED, Cells, cells_of
+from walklab.claims.finding import Finding
 from walklab.claims.fit import perfect_error
 from walklab.errors import OutOfReach
-from walklab.pipeline.compute.samplers import Subject, subject_of
+from walklab.pipeline.compute.samplers import ONE_WAY, Subject, is_one_way, subject_of
 from walklab.pipeline.compute.tallies import Running
 from walklab.pipeline.compute.task import Output, Task
 from walklab.sampling.estimate import estimate
@@ -20,6 +21,8 @@ LISTED_STATES = 10
 
 
 def metropolis_target(task: Task) -> Output:
+    if is_one_way(task):
+        return Output.of(Finding([], ONE_WAY))
     return Output.of(claim.metropolis_target(subject_of(task).chain, task["T"], task.seed))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.claims.cells import base_of
-from walklab.errors import InputError
+from walklab.errors import InputError, OutOfReach
 from walklab.graphs.graph import Graph
 from walklab.graphs.labels import Labels
 from walklab.io.weights import read_node_weights
@@ -28,6 +28,7 @@ from walklab.sampling.spaces import BitLabels, Hypercube
 from walklab.sampling.targets import log_f_table
 from walklab.sampling.tempering import tempering
 
+ONE_WAY = "The graph is directed, and Metropolis-Hastings needs a way back for every move."
 RULES = ("degree_corrected", "heat_bath", "informed")
 
 
@@ -69,7 +70,9 @@ def subject_of(task: Task) -> Subject:
     lazy = stay + (1 - stay) * task["lazy"]
     rule = name if name in RULES else METROPOLIS
     proposal = _proposal(Path(own["path"])) if name == "custom" else None
-    if task["target"] in ON_NODES and "graph" in task.inputs:
+    if is_one_way(task):
+        raise OutOfReach(ONE_WAY)
+    if _on_nodes(task):
         graph = walked_graph(task)
         return Subject(metropolis(graph, log_of(_weights(task, graph)), rule, lazy, proposal))
     target, names = target_of(task)
@@ -83,6 +86,14 @@ def subject_of(task: Task) -> Subject:
     else:
         chain = metropolis(target.cube, target, rule, lazy, proposal)
     return Subject(chain, target, names)
+
+
+def is_one_way(task: Task) -> bool:
+    return _on_nodes(task) and graph_of(task).directed
+
+
+def _on_nodes(task: Task) -> bool:
+    return task["target"] in ON_NODES and "graph" in task.inputs
 
 
 def _weights(task: Task, graph: Graph) -> np.ndarray:

@@ -11,6 +11,7 @@ from walklab.pipeline.compute.samplers import Subject
 from walklab.pipeline.compute.task import Task
 from walklab.sampling.diagnostics import FEWEST_DRAWS, diagnose
 from walklab.sampling.sample import start_chains
+from walklab.sampling.targets import count_ones
 
 BLOCK_BYTES = 1 << 22
 KEPT_VALUES = 1 << 19  # of a statistic, over all chains
@@ -50,20 +51,28 @@ class Running:
         }
 
 
-def statistics(subject: Subject, cells: Cells | None, states: np.ndarray) -> dict[str, np.ndarray]:
+def statistics_by_cell(subject: Subject, cells: Cells) -> dict[str, np.ndarray]:
     """The two functions by which a run is measured: where a state lies, and how high."""
     if subject.target is None:
-        assert cells is not None
-        return {NODE: states, LOG_F: cells.log_f[states]}
-    bits = subject.bits(states)
-    log_f = subject.target(bits) if cells is None else cells.log_f[cells.of(states)]
-    return {ONES: bits.sum(axis=-1, dtype=np.int64), LOG_F: log_f}
+        return {NODE: np.arange(len(cells.log_f)), LOG_F: cells.log_f}
+    ones = count_ones(subject.target.k) if cells.ones is None else cells.ones
+    return {ONES: ones, LOG_F: cells.log_f}
 
 
-def statistics_by_cell(subject: Subject, cells: Cells) -> dict[str, np.ndarray]:
-    if cells.ones is None:
-        return statistics(subject, cells, np.arange(len(cells.log_f)))
-    return {ONES: cells.ones, LOG_F: cells.log_f}
+def measured(subject: Subject, cells: Cells | None, run: Running) -> dict[str, "Series"]:
+    """Each statistic over the whole run, looked up by cell where there are cells."""
+    tables = {} if cells is None else statistics_by_cell(subject, cells)
+    series = {name: Series(run) for name in tables or (ONES, LOG_F)}
+    for states in run.blocks():
+        if cells is None:
+            assert subject.target is not None
+            values = [states.sum(axis=-1, dtype=np.int64), subject.target(states)]
+        else:
+            visited = cells.of(states)
+            values = [table[visited] for table in tables.values()]
+        for each, column in zip(series.values(), values, strict=True):
+            each.add(column)
+    return series
 
 
 class Series:
@@ -84,10 +93,10 @@ class Series:
         if self._draws == 0:
             self._origin = float(values[0, 0])  # Sums about it cancel little.
         offsets = values - self._origin
-        stretches, places = np.divmod(self._draws + np.arange(values.shape[1]), self._stretch)
-        cuts = np.flatnonzero(np.diff(stretches, prepend=-1))
-        self._sums[:, stretches[cuts]] += np.add.reduceat(offsets, cuts, axis=1)
-        self._firsts[:, stretches[places == 0]] = offsets[:, places == 0]
+        begun = np.arange(-self._draws % self._stretch, values.shape[1], self._stretch)
+        cuts = np.union1d(begun, [0])
+        self._sums[:, (self._draws + cuts) // self._stretch] += np.add.reduceat(offsets, cuts, 1)
+        self._firsts[:, (self._draws + begun) // self._stretch] = offsets[:, begun]
         self._squares += np.square(offsets).sum()
         self._largest = max(self._largest, float(values.max()))
         self._draws += values.shape[1]

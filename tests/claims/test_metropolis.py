@@ -1,0 +1,191 @@
+import math
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from walklab.chains.chain import Chain
+from walklab.claims.cells import cells_of
+from walklab.claims.metropolis import metropolis_target
+from walklab.graphs.graph import Graph
+from walklab.sampling.metropolis import metropolis
+from walklab.sampling.proposals import Proposal
+from walklab.sampling.spaces import Hypercube
+from walklab.sampling.targets import CurieWeiss, HardCore, IndependentBits, Ising
+from walklab.sampling.tempering import TemperedSampler, tempering
+
+PAW = Graph.from_edges([(0, 1), (0, 2), (0, 3), (1, 2)])
+F = np.array([1.0, 2, 3, 4])
+T = 1_000
+
+
+def verdict(chain, sampled=None):
+    return metropolis_target(chain, T, 0, sampled).verdict
+
+
+def on_cube(target, rule="metropolis", **options):
+    return metropolis(target.cube, target, rule, **options)
+
+
+def ring(k):
+    return sp.csr_array((np.ones(k), (np.arange(k), np.roll(np.arange(k), 1))))
+
+
+def glass(k, beta=0.4):
+    return Ising(ring(k) + ring(k).T, beta, np.random.default_rng(k).normal(size=k))
+
+
+def without_degree_correction():
+    moves = PAW.adjacency.toarray() / PAW.degrees[:, None] * np.minimum(1, F / F[:, None])
+    return Chain(moves + np.diag(1 - moves.sum(axis=1)))
+
+
+def without_stays():
+    moves = metropolis(PAW, np.log(F)).dense() * (1 - np.eye(4))
+    return Chain(moves / moves.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("rule", ["metropolis", "degree-corrected", "heat-bath"])
+def test_it_holds_on_a_graph_with_uneven_degrees(rule):
+    finding = metropolis_target(metropolis(PAW, np.log(F), rule), T, 0)
+    assert finding.verdict == "holds"
+    assert finding.tables["histograms"]["target_law"] == pytest.approx(F / 10)
+
+
+@pytest.mark.parametrize(
+    ("fault", "law"),
+    [(without_degree_correction, [3, 4, 6, 4]), (without_stays, [3, 3, 3, 1])],
+)
+def test_a_faulty_sampler_fails(fault, law):
+    finding = metropolis_target(metropolis(PAW, np.log(F)), T, 0, fault())
+    assert finding.verdict == "fails"
+    observed = finding.tables["histograms"]["observed"]
+    assert observed == pytest.approx(np.divide(law, sum(law)), abs=0.015)
+
+
+@pytest.mark.parametrize("fault", [without_degree_correction, without_stays])
+def test_a_wrong_matrix_fails_though_its_draws_follow_it(fault):
+    wrong = Chain.trusted(fault().links, PAW.labels, log_weights=np.log(F))
+    result, deciding, _ = metropolis_target(wrong, T, 0).judge()
+    assert (result, deciding.quantity) == ("fails", "largest relative change of f/Σf in a step")
+
+
+@pytest.mark.parametrize("log_f", [(0, -800, 0), (-1000, -1001, -1002)])
+def test_underflow_neither_cuts_a_path_nor_hides_its_law(log_f):
+    assert verdict(metropolis(Graph.from_edges([(0, 1), (1, 2)]), log_f)) == "holds"
+
+
+@pytest.mark.parametrize("steps", [1, 2, 7, 1_000])
+def test_a_constant_f_holds_despite_its_period(steps):
+    assert metropolis_target(on_cube(IndependentBits(3)), steps, 0).verdict == "holds"
+
+
+@pytest.mark.parametrize("make", [metropolis, tempering])
+def test_zeros_that_cut_the_cube_leave_the_claim_without_its_hypothesis(make):
+    log_f = np.where(np.isin(np.arange(8), [0, 1, 6, 7]), 0, -np.inf)
+    result, _, reason = metropolis_target(make(Hypercube(3), log_f), T, 0).judge()
+    assert result == "not-applicable"
+    assert "2 closed classes" in reason
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_skewed_law_raises_no_false_alarm(seed):
+    assert metropolis_target(on_cube(IndependentBits(10, 0.002)), T, seed).verdict == "holds"
+
+
+def test_rare_allowed_states_raise_no_false_alarm():
+    assert verdict(on_cube(HardCore(1 - np.eye(17)))) == "holds"
+
+
+@pytest.mark.parametrize("rule", ["metropolis", "heat-bath", "informed"])
+@pytest.mark.parametrize("target", [glass(6), CurieWeiss(30, 1.5)], ids=repr)
+def test_each_rule_holds_and_is_told_from_its_lazy_form(rule, target):
+    chain = on_cube(target, rule)
+    assert verdict(chain) == "holds"
+    assert verdict(chain, chain.lazy(0.2)) == "fails"
+
+
+@pytest.mark.parametrize("rule", ["metropolis", "informed"])
+def test_past_the_listed_states_it_can_fail_but_never_hold(rule):
+    chain = on_cube(glass(40), rule)
+    assert verdict(chain) == "undecided"
+    assert verdict(chain, on_cube(glass(40, beta=0.2), rule)) == "fails"
+
+
+def test_it_holds_without_a_matrix_while_the_states_can_be_listed():
+    chain = on_cube(glass(19))
+    assert not chain.held
+    assert metropolis_target(chain, 5, 0).verdict == "holds"
+
+
+@pytest.mark.parametrize("k", [8, 60])
+def test_tempering_holds_long_before_it_mixes(k):
+    assert verdict(tempering(Hypercube(k), CurieWeiss(k, 3), [1, 0.9, 0.8])) == "holds"
+
+
+def test_tempering_at_the_wrong_temperature_fails():
+    class TooWarm(TemperedSampler):
+        def launch(self, starts, streams):
+            warm = TemperedSampler(self.target, self.powers, self.rule, 0)
+            warm.powers = 0.9 * self.powers
+            return warm.launch(starts, streams)
+
+    assert verdict(TooWarm(CurieWeiss(8, 1.5), [1, 0.5], "metropolis", 0)) == "fails"
+
+
+def redraw(x, rng):
+    x[int(rng.random() * len(x))] = rng.random() < 0.65
+    return x
+
+
+def redraw_log_q(x, y):
+    return math.log((0.65 if y.sum() > x.sum() else 0.35) / len(x))
+
+
+def flip_two(x, rng):
+    for _ in range(2):
+        x[int(rng.random() * len(x))] ^= 1
+    return x
+
+
+def flips(x):
+    return [(x ^ bit, 1 / len(x)) for bit in np.eye(len(x), dtype=int)]
+
+
+def even_log_q(x, y):
+    return -math.log(len(x)) if (x != y).sum() == 1 else -math.inf
+
+
+@pytest.mark.parametrize(
+    ("target", "proposal", "expected"),
+    [
+        (glass(4), Proposal(redraw, redraw_log_q), "holds"),
+        (glass(4), Proposal(moves=flips), "holds"),
+        (glass(4), Proposal(redraw), "fails"),
+        (glass(4), Proposal(redraw, even_log_q), "fails"),
+        (glass(4), Proposal(moves=flips, log_q=redraw_log_q), "fails"),
+        (glass(4), Proposal(flip_two), "undecided"),
+        (CurieWeiss(50, 1), Proposal(redraw), "fails"),
+        (glass(50), Proposal(redraw), "fails"),
+        (glass(50), Proposal(redraw, redraw_log_q), "undecided"),
+    ],
+)
+def test_custom_proposals(target, proposal, expected):
+    assert metropolis_target(on_cube(target, proposal=proposal), 8, 0).verdict == expected
+
+
+def test_a_custom_proposal_on_a_graph_must_allow_for_degrees():
+    neighbours = [PAW.adjacency[[node]].indices for node in range(4)]
+    proposal = Proposal(lambda x, rng: neighbours[x][int(rng.random() * len(neighbours[x]))])
+    assert metropolis_target(metropolis(PAW, np.log(F), proposal=proposal), 8, 0).verdict == "fails"
+
+
+@pytest.mark.parametrize("power", [0, 0.5, 1])
+def test_lumped_cells_have_the_law_of_their_states(power):
+    chain = on_cube(CurieWeiss(6, 1.5))
+    states, counts = cells_of(chain), cells_of(chain, lump_from=1)
+    summed = np.bincount(states.ones, np.exp(states.log_law(power)))
+    assert np.exp(counts.log_law(power)) == pytest.approx(summed)
+    draws = counts.draw(50_000, np.random.default_rng(0), power)
+    shares = np.bincount(states.of(draws), minlength=64) / len(draws)
+    assert shares == pytest.approx(np.exp(states.log_law(power)), abs=0.008)
