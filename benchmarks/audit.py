@@ -47,7 +47,7 @@ from tests.references.audit import FAULTS, detects, grid, right_sampler
 from walklab.sampling.audit import audit
 from walklab.sampling.diagnostics import diagnose
 
-SEEDS = range(100_000, 100_600)
+SEEDS = range(200_000, 201_000)
 VERDICTS = "consistent", "cannot tell", "not mixed", "wrong"
 LENGTHS = [250 * 2**doublings for doublings in range(11)]
 LONG_RUN = 64_000

@@ -173,6 +173,22 @@ def test_moves_that_conserve_something_are_not_mixed(move, rare):
     assert audit(draws, problem.target).verdict == "not mixed"
 
 
+@pytest.mark.parametrize("thin", [1, 7, 40])
+@pytest.mark.parametrize("field", [0, 1e-5])
+def test_a_scan_that_keeps_free_bits_in_step_is_not_wrong(thin, field):
+    couplings = np.pad(grid(6, 6).toarray(), (0, 4))
+    problem = ising(couplings, 0.2, field)
+    draws = run(problem, 10_000, thin=thin, start=0, move=others.SCAN)
+    assert audit(draws, problem.target).verdict in {"not mixed", "cannot tell"}
+
+
+def test_dependent_bits_are_wrong_for_a_uniform_target():
+    draws = independent_draws(wl.IndependentBits(30), 1000, 4, 0)
+    draws[:, ::4, 5] = draws[:, ::4, 9]
+    assert audit(draws, wl.IndependentBits(30)).reason.startswith("Bits 5 and 9 agree too often")
+    assert audit(draws, wl.IndependentBits(30)).verdict == "wrong"
+
+
 def test_hopping_between_modes_in_the_wrong_proportion_is_not_passed_or_convicted():
     target = wl.CurieWeiss(20, 2.5)
     draws = independent_draws(target, 5000, 1, 0)[0]

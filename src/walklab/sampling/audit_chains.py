@@ -1,6 +1,7 @@
 """Faults of whole chains: draws with f = 0, copies, chains that stick, and chains that crawl."""
 
 import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
 
 from walklab.sampling.audit_tally import (
     FEWEST_PER_CHAIN,
@@ -17,6 +18,9 @@ from walklab.sampling.targets import Quadratic
 MISSED_MOVES = 20  # that a chain would have made, at the usual rate, while it stuck
 COPIED_MOVES = 8  # that two chains must share before it is no coincidence
 SLOW_SHARE = 0.25  # of a chain's variance that lies between its quarters
+RHYTHM = -0.4  # an autocorrelation at a long lag
+RHYTHM_SHARE = 200  # a lag is long if the chain has at most this many of them
+CLOCKED_DRAWS = 1 << 16
 WATCHED_BITS = 6
 DIAGNOSED_DRAWS = 1 << 18  # more are thinned, which can only lower the ESS
 PARITY = "the parity of the number of ones"
@@ -87,6 +91,24 @@ def never_stays(keys: np.ndarray, k: int) -> bool:
     """Whether every step flips exactly one bit."""
     steps = keys[:, 1:] ^ keys[:, :-1]
     return bool(steps.size and steps.all() and np.isin(steps, bit_keys(k)).all())
+
+
+def clockwork(chain: np.ndarray) -> list[int]:
+    """The bits that keep a rhythm for a good part of the chain.
+
+    Where a systematic scan is sure to accept, its bits can keep in step for ever. They change all
+    the time and their means settle fast, but they are strongly anticorrelated at some long lag.
+    """
+    chain, found = chain[-CLOCKED_DRAWS:], []
+    lags, size = (
+        slice(max(len(chain) // RHYTHM_SHARE, 2), len(chain) // 8),
+        2 * next_fast_len(len(chain)),
+    )
+    for bit, trace in enumerate(chain.T):
+        covariances = irfft(np.abs(rfft(trace - np.float32(trace.mean()), size)) ** 2)
+        if covariances[lags].min(initial=0) < RHYTHM * covariances[0]:
+            found.append(bit)
+    return found
 
 
 def crawling(tally: Tally, flat: bool) -> list[str]:

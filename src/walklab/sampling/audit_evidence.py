@@ -6,10 +6,11 @@ import numpy as np
 
 from walklab.chains.blas import one_blas_thread
 from walklab.progress import announce
-from walklab.sampling.audit_chains import PARITY, crawling, usual_diagnostics
+from walklab.sampling.audit_chains import PARITY, clockwork, crawling, usual_diagnostics
 from walklab.sampling.audit_checks import Checks, Gauge, quantile
 from walklab.sampling.audit_exact import Law, exact_checks, exact_law
 from walklab.sampling.audit_gains import (
+    SURE,
     Calibration,
     affordable_draws,
     flip_gains,
@@ -95,21 +96,32 @@ def gather(
         local, ratios = local_checks(gauge, gains), ratio_checks(gauge)
         mirror = [] if law else [mirror_checks(gauge, target(tally.states ^ 1))]
         overall = exact_checks(gauge, law) if law else mirror
-        marked = [(checks, checks.failed & checks.lively) for checks in ratios]
-        marked += _confirmed(gauge, gains, local, slow)
+        convictions = _convictions(gauge, gains, local, ratios, slow, states[chains[0]])
     one_mode = law is None and has_one_mode(target)
-    found = local, ratios, overall, clearest_first(marked), calibration, slow
+    found = local, ratios, overall, convictions, calibration, slow
     return Evidence(tally, law, one_mode, *found, *usual_diagnostics(tally))
 
 
-def _confirmed(
-    gauge: Gauge, gains: np.ndarray, local: Local, slow: list[str]
-) -> list[tuple[Checks, np.ndarray]]:
-    """The local failures that remain, with the same sign, where the chains have explored well."""
+def _convictions(
+    gauge: Gauge,
+    gains: np.ndarray,
+    local: Local,
+    ratios: list[Checks],
+    slow: list[str],
+    chain: np.ndarray,
+) -> list[tuple[Checks, int]]:
+    """The failures that survive the costlier excuses. This overwrites `gains`."""
+    marked = [(checks, checks.failed & checks.lively) for checks in ratios]
     harmless = {PARITY} if local.doubt >= DOUBT_PAST_PARITY else set()
-    if set(slow) - harmless or not any(marks.any() for marks in local.convicting):
+    suspect = set(slow) <= harmless and any(marks.any() for marks in local.convicting)
+    if not (suspect or clearest_first(marked)):
         return []
-    keep_to_explored(gauge.tally, gains)
-    inner = local_checks(gauge, gains)
-    twice = zip(local.checks, local.convicting, inner.checks, inner.convicting, strict=True)
-    return [(whole, marks & again & (whole.z * part.z > 0)) for whole, marks, part, again in twice]
+    rhythmic = clockwork(chain)
+    marked = [] if rhythmic else marked
+    if suspect:
+        gains[:, rhythmic] = -SURE
+        keep_to_explored(gauge.tally, gains)
+        inner = local_checks(gauge, gains)
+        twice = zip(local.checks, local.convicting, inner.checks, inner.convicting, strict=True)
+        marked += [(one, once & again & (one.z * two.z > 0)) for one, once, two, again in twice]
+    return clearest_first(marked)
