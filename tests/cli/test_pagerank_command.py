@@ -131,7 +131,7 @@ def test_a_tolerance_out_of_reach_is_said(links):
         (["--jump-to", "z"], "No node is named 'z'"),
         (["--jump-to", "a", "--jump-weights", "w"], "not both"),
         (["--jump-weights", "absent.csv"], "absent.csv"),
-        (["--out", "./links.csv"], "overwrite the input"),
+        (["--out", "./links.csv"], "would overwrite links.csv"),
         (["--out", "scores.xlsx"], "end in .csv or .parquet"),
         (["--out", "nowhere/scores.csv"], "no folder"),
     ],

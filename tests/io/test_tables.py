@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -68,3 +69,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 def test_csv_never_goes_under_another_formats_name(tmp_path):
     with pytest.raises(InputError, match=r"not \.xlsx"):
         write_table({"a": [1]}, tmp_path / "t.xlsx")
+
+
+def test_a_column_may_come_in_arrow_chunks(tmp_path):
+    write_table({"a": pa.chunked_array([["x"], [None, "=y"]]), "b": range(3)}, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "a,b\nx,0\n,1\n'=y,2\n"
+
+
+def test_a_link_to_the_file_stays_a_link(tmp_path):
+    (tmp_path / "link.csv").symlink_to("t.csv")
+    write_table({"a": [1]}, tmp_path / "link.csv")
+    assert (tmp_path / "t.csv").read_text() == "a\n1\n"

@@ -14,6 +14,7 @@ from walklab.cli.reading import reading_options
 from walklab.cli.terminal import showing_progress
 from walklab.errors import InputError, in_interval
 from walklab.io.options import STANDARD_INPUT, ReadOptions
+from walklab.io.replacing import output_file
 
 if TYPE_CHECKING:
     from walklab.chains.analysis import Analysis
@@ -105,11 +106,10 @@ def command(
 
 
 def _write_page(found: "Analysis", name: str, path: Path) -> None:
-    from walklab.io.tables import _replacing
     from walklab.report.analysis_page import analysis_page
 
     page = analysis_page(found, name).encode(errors="replace")
-    with _replacing(path.expanduser()) as file:
+    with output_file(path) as file:
         file.write(page)
 
 

@@ -10,6 +10,7 @@ from walklab.cli.outputs import check_ending, check_outputs
 from walklab.cli.run import config_dir_option
 from walklab.cli.terminal import showing_progress
 from walklab.errors import InputError, in_interval
+from walklab.io.replacing import output_file
 
 
 @click.command("audit")
@@ -71,11 +72,10 @@ def command(
         target = target_from_overrides(overrides, read.states.shape[2], config_dir)
         found = audit(read, target, false_alarm, tolerance)
         if figure:
-            from walklab.io.tables import _replacing
             from walklab.report.audit_figure import figure_bytes
 
             drawn = figure_bytes(found, figure.suffix.lower()[1:])
-            with _replacing(figure.expanduser()) as file:
+            with output_file(figure) as file:
                 file.write(drawn)
 
     if as_json:

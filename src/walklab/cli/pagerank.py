@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from walklab.cli.outputs import check_ending, check_outputs
 from walklab.cli.reading import reading_options
 from walklab.cli.terminal import showing_progress
 from walklab.errors import InputError, in_interval, whole_number
-from walklab.io.options import ReadOptions, input_files
+from walklab.io.options import PARQUET_ENDINGS, ReadOptions
 
 
 def _numbers(context: Any, flag: Any, texts: tuple[str, ...]) -> list[float] | None:
@@ -55,7 +56,12 @@ def _numbers(context: Any, flag: Any, texts: tuple[str, ...]) -> list[float] | N
     show_default=True,
     help="How many nodes to print.",
 )
-@click.option("--out", metavar="FILE", help="Write every score, to a .csv or .parquet file.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write every score, to a .csv or .parquet file.",
+)
 @reading_options
 def command(
     file: str,
@@ -69,7 +75,7 @@ def command(
     views: float | None,
     seed: int,
     top: int,
-    out: str | None,
+    out: Path | None,
     options: ReadOptions,
 ) -> None:
     """Rank the nodes of FILE by PageRank, with a proven bound on the error.
@@ -90,8 +96,9 @@ def command(
     T = None if views is None else whole_number("--surf", views, 1)
     if jump_to and jump_weights is not None:
         raise InputError("Give --jump-to or --jump-weights, not both.")
-    if out is not None:
-        _check_destination(out, [file, jump_weights or file])
+    for source in filter(None, (file, jump_weights)):
+        check_outputs(source, out)
+    check_ending("--out", out, ".csv", *PARQUET_ENDINGS)
 
     with showing_progress():
         graph = read_graph(file, **asdict(options))
@@ -122,16 +129,3 @@ def command(
                 f"Labels that a spreadsheet would run as formulas ({escapes // len(jumps):,}) were "
                 "escaped with a leading apostrophe. A .parquet file keeps them as they are."
             )
-
-
-def _check_destination(out: str, inputs: list[str]) -> None:
-    from walklab.io.tables import PARQUET_ENDINGS
-
-    path = Path(out).expanduser()
-    sources = [source for name in inputs for source in input_files(name) if source.exists()]
-    if path.exists() and any(map(path.samefile, sources)):
-        raise InputError(f"--out would overwrite the input {out}; choose another name.")
-    if path.suffix.lower() not in (".csv", *PARQUET_ENDINGS):
-        raise InputError(f"--out must end in .csv or .parquet; got {out!r}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {out}: there is no folder {path.parent}.")

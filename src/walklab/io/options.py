@@ -13,6 +13,7 @@ PathName = str | PathLike[str]
 
 STANDARD_INPUT = "-"
 FORMATS = ("edges", "adjacency", "matrix", "mtx", "gml", "graphml", "pajek", "metis", "npz")
+PARQUET_ENDINGS = (".parquet", ".pq")
 DECIMALS = ("point", "comma")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 

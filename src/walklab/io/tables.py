@@ -1,22 +1,19 @@
 """Tables out: CSV that is safe to open in a spreadsheet, or Parquet."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.graphs.labels import Labels, text_bytes
-from walklab.io.options import PathName
+from walklab.io.options import PARQUET_ENDINGS, PathName
+from walklab.io.replacing import output_file
 from walklab.io.streaming import in_order
 from walklab.progress import announce
 
 ROWS_AT_ONCE = 1 << 16
-PARQUET_ENDINGS = (".parquet", ".pq")
 _MISLEADING_ENDINGS = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".gz", ".bz2", ".xz", ".zip")
 
 # Text that already looks escaped is escaped again, so that the escape can be undone exactly.
@@ -36,11 +33,11 @@ def write_table(table: Any, path: PathName) -> int:
     ...     write_table({"node": ["a", "=1+1"], "score": [0.25, 0.75]}, f"{folder}/scores.csv")
     1
     """
-    path = Path(path).expanduser()
+    path = Path(path)
     if path.suffix.lower() in _MISLEADING_ENDINGS:
         raise InputError(f"Tables are written as .csv or .parquet, not {path.suffix}.")
     columns = pa.table({str(name): _column(values) for name, values in table.items()})
-    with _replacing(path) as file:
+    with output_file(path) as file:
         if path.suffix.lower() in PARQUET_ENDINGS:
             import pyarrow.parquet as pq
 
@@ -70,7 +67,8 @@ def _column(values: Any) -> pa.Array:
     if isinstance(values, Labels):
         return values.arrow
     try:
-        column = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+        is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+        column = values if is_arrow else pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed types, complex numbers or huge integers.
         return pa.array(
             [None if value is None or value != value else str(value) for value in values]
@@ -104,23 +102,3 @@ def _csv_lines(batch: pa.RecordBatch) -> tuple[pa.Array, int]:
         cells.append(text)
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
     return pc.binary_join_element_wise(*cells, ","), escapes
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes `path`'s place once it is complete."""
-    if path.is_char_device() or path.is_fifo():
-        with path.open("wb") as stream:
-            yield stream
-        return
-    destination = path.resolve()
-    draft = destination.with_name(f".{os.urandom(8).hex()}.part")
-    try:
-        try:
-            with draft.open("xb") as file:
-                yield file
-            draft.replace(destination)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None

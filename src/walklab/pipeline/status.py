@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
 
+from walklab.io.replacing import replacing
 from walklab.pipeline.cases import Case, Key
 from walklab.pipeline.fingerprint import report_digest
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planner import Plan
-from walklab.pipeline.store import Store, read_json, replacing
+from walklab.pipeline.store import Store, read_json
 
 CHANGES = {
     "files": "an input file changed",
