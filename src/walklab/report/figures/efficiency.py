@@ -47,7 +47,8 @@ def _side_by_side(
     shown = spread(contests(tables), 4)
     if not shown:
         return None
-    figure, grid = style.panels(question, len(shown), columns=2, height=2.7)
+    height = 1 + 0.19 * min(max(len(rows) for _, rows in shown), MOST_ROWS)
+    figure, grid = style.panels(question, len(shown), columns=2, height=height)
     for axes, (problem, rows) in zip(grid, shown, strict=True):
         rows = rows.iloc[spread(range(len(rows)), MOST_ROWS)]
         places = _rows(axes, rows["contender"], 24)
