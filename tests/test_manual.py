@@ -46,7 +46,9 @@ def test_links_lead_to_files_and_the_readme_to_every_page():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+\.md)", text(page)):
             assert (page.parent / target).is_file(), f"{page.name} links to {target}"
-    assert [p.name for p in ROOT.glob("docs/*.md") if f"docs/{p.name}" not in text("README.md")] == []
+    assert [
+        p.name for p in ROOT.glob("docs/*.md") if f"docs/{p.name}" not in text("README.md")
+    ] == []
 
 
 def test_the_references_name_everything():
@@ -54,5 +56,9 @@ def test_the_references_name_everything():
     assert all(callable(getattr(wl, name)) for name in wl.__all__)
     assert [name for name in COMMANDS if f"`walklab {name}" not in text("docs/commands.md")] == []
     settings = text("docs/config.md") + text("docs/targets.md") + text("docs/claims.md")
-    names = [*Settings.model_fields, *STAGES, *(name for group in GROUPS.values() for name in group)]
+    names = [
+        *Settings.model_fields,
+        *STAGES,
+        *(name for group in GROUPS.values() for name in group),
+    ]
     assert [name for name in names if not re.search(rf"`(\w+=)?{name}\b", settings)] == []

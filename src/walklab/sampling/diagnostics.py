@@ -88,7 +88,7 @@ def to_arviz(draws: Any) -> Any:
     try:
         import xarray as xr
     except ImportError:
-        raise InputError("ArviZ's form needs xarray: pip install 'walklab[arviz]'.") from None
+        raise InputError("ArviZ's form needs xarray: pip install xarray") from None
 
     states = _numbers(getattr(draws, "states", draws))
     if states.dtype.kind in "bu":  # ArviZ subtracts draws from one another.
