@@ -106,14 +106,6 @@ def detailed_balance(tables: Tables) -> str:
     return f"The two distributions agreed in every entry, to a relative {largest}."
 
 
-def metropolis_target(tables: Tables) -> str:
-    largest = number(_holding(tables, "metropolis-target")["measured"].max(), 2)
-    return (
-        f"A step of the matrix moved no entry of f/Σf by more than a relative {largest}. "
-        f"For the sampler, {_least_p(tables, 'metropolis-target')}."
-    )
-
-
 def cutoff(tables: Tables) -> str:
     rows = tables["cutoff"]
     largest = rows[rows["k"] == rows["k"].max()]

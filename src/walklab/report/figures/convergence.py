@@ -41,6 +41,9 @@ def time_average(tables: Tables) -> Figure:
     cases = showcase(tables, "time-average", "time_average")
     figure, grid = style.panels("Does the average settle when the walk does not?", len(cases))
     for axes, (title, rows) in zip(grid, cases, strict=True):
+        period = rows["period"].iloc[0] if rows["period"].notna().any() else 1
+        if rows["t"].max() > 20 * period > 20:
+            rows = rows.iloc[:-1]  # The envelope has no later peak to hold it up at the last step.
         low = 0.1 / rows["t"].max()
         for column, look, label in (
             ("single", style.CONTRAST, "the law at step t"),
@@ -48,7 +51,6 @@ def time_average(tables: Tables) -> Figure:
             ("bound", style.THEORY, "2‖Z‖∞/t"),
         ):
             axes.plot(rows["t"], rows[column].clip(lower=low / 2), **look, label=label)
-        period = rows["period"].iloc[0] if rows["period"].notna().any() else 1
         axes.set_title(title + (f"\nperiod {period}" if period > 1 else ""))
         axes.set(xlabel="step t", ylabel="1-norm distance from π", ylim=(low, 30))
         style.log_scale(axes, "xy")

@@ -125,9 +125,9 @@ def bars_against_law(
     places = np.arange(len(names))
     axes.bar(places, observed, color=style.BLUE, alpha=0.75, label="simulated")
     axes.plot(places, law, **style.THEORY, marker=".", label=law_name)
-    ticks = spread(list(places), 12) if len(places) > 16 else list(places)
+    ticks = list(places[:: 1 + (len(places) - 1) // 12])
     labels = [style.short(names.iloc[place], 12) for place in ticks]
-    axes.set_xticks(ticks, labels, rotation=90 if sum(map(len, labels)) > 22 else 0, fontsize=8)
+    axes.set_xticks(ticks, labels, rotation=90 if sum(map(len, labels)) > 16 else 0, fontsize=8)
 
 
 def flows(tables: Tables) -> Figure:

@@ -41,7 +41,7 @@ def _mixing_times(tables: Tables, question: str, x: str) -> Figure | None:
         axes.plot(k, k * np.log(k), **style.THEORY, label="k·ln k")
     elif rows["T"].nunique() == 1:
         axes.axhline(rows["T"].iloc[0], **style.THEORY, label="T, the length of a run")
-    axes.set(xlabel=NAMES[x], ylabel="exact mixing time")
+    axes.set(xlabel=NAMES[x], ylabel="mixing time of the number of ones")
     style.log_scale(axes)
     style.shared_legend(figure)
     return figure

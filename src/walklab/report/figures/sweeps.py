@@ -15,7 +15,19 @@ from walklab.report.figures.choosing import spread
 from walklab.report.section import Plot
 from walklab.report.study import Tables
 
-PLAIN_SETTINGS = ("graph", "target", "sampler", "chain", "start", "alpha", "k", "T", "eps", "lazy")
+PLAIN_SETTINGS: tuple[str, ...] = (
+    "graph",
+    "target",
+    "sampler",
+    "chain",
+    "start",
+    "alpha",
+    "k",
+    "T",
+    "eps",
+    "lazy",
+)
+PLAIN_SETTINGS += ("component", "budget", "chains", "starts", "burn_in", "thin")
 MOST_CURVES = 8
 #: With fewer cases of a family, the claims' own figures already show the usual axes.
 MANY_CASES = 24
