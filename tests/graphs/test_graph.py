@@ -106,3 +106,33 @@ def test_a_matrix_is_copied_into_canonical_form():
 def test_bad_objects_are_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_whole_floats_name_the_same_nodes_as_integers():
+    frame = pd.DataFrame({"source": [1, 2, 10**10], "target": [2.0, 1e10, 1.0]})
+    for graph in Graph(frame, directed=True), Graph.from_edges([(1, 2.0), (2, 1e10), (10**10, 1)]):
+        assert (graph.labels, graph.edge_count) == (["1", "2", str(10**10)], 3)
+
+
+def test_keys_are_no_weights_and_counts_are():
+    path = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    assert (
+        Graph.from_edges(nx.path_graph(3, nx.MultiGraph).edges).adjacency.toarray().tolist() == path
+    )
+    assert Graph.from_edges({("a", "b"): 3}).adjacency.toarray().tolist() == [[0, 3], [3, 0]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        None,
+        [{1, 2}],
+        [{"source": 1, "target": 2}],
+        [(1, None)],
+        np.array([[1, np.nan]]),
+        [(1, 2, np.datetime64("2024"))],
+    ],
+)
+def test_what_is_no_row_of_an_edge_is_refused(rows):
+    with pytest.raises(InputError):
+        Graph.from_edges(rows)

@@ -29,6 +29,11 @@ TWO = [[0.9, 0.1], [0.4, 0.6]]
         ("a,b\n.9,.1\n.4,.6\n", "ab"),
         (",a,b\n0,.9,.1\n1,.4,.6\n", "ab"),
         ("a,.9,.1\nb,.4,.6\n", "ab"),
+        ("State,B,A\na,.1,.9\nb,.6,.4\n", "ab"),
+        (".9,.1,a\n.4,.6,b\n", "ab"),
+        ("b,a,state\n1,9,a\n3,2,b\n", "ab"),
+        ('"","V1","V2"\n"1",0.9,0.1\n"2",0.4,0.6\n', ["V1", "V2"]),
+        ("row_0,a,b,All\na,9,1,10\nb,2,3,5\nAll,11,4,15\n", "ab"),
         (",b,a\na,.1,.9\nb,.6,.4\n", "ab"),
         ('"a" "b"\n"a" 0.9 0.1\n"b" 0.4 0.6\n', "ab"),
         ("Counts, 2024\nfrom,a,b\na,18,2\nb,2,3\n", "ab"),
@@ -133,9 +138,14 @@ def test_a_graph_is_not_taken_for_a_chain(saved, text):
         (",a,b\na,.5,.5\nc,.5,.5\n", "no column for the state 'c'"),
         (",a,b\na,1,2\nb,3,4\nTotal,4,6\n", "not a square matrix"),
         (".5 .5 0\n.5 0 .5\n", "not a square matrix"),
+        ("1,2,a\n3,4,b\n", "text in column 3, such as 'a'"),
         ("a,.5,.5\na,.5,.5\n", "'a' names more than one"),
     ],
 )
 def test_what_is_no_chain_is_refused(saved, text, message):
     with pytest.raises(wl.InputError, match=re.escape(message)):
         wl.read_chain(saved(text))
+
+
+def test_a_state_called_all_is_kept_unless_it_holds_totals(saved):
+    assert wl.read_chain(saved(",none,some,all\nnone,5,1,1\nsome,1,5,1\nall,1,1,5\n")).n == 3

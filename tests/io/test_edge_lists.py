@@ -48,6 +48,18 @@ VARIANTS = {
     "id and time": delimited([("id", *HEADER, "year"), *((9, *row, 2020) for row in EDGES)]),
     "notes over two lines": delimited([(*HEADER, "note"), *((*row, 'a,\n"b') for row in EDGES)]),
     "two files joined": delimited([HEADER, *EDGES[:3], HEADER, *EDGES[3:]]),
+    "two files joined, each with its mark": "\ufeff".join(
+        ["", *(delimited([HEADER, *part]) for part in (EDGES[:3], EDGES[3:]))]
+    ),
+    "Markdown": delimited([("", *row, "") for row in [HEADER, [":---"] * 3, *EDGES]], "|"),
+    "NetworkX with commas": "".join(f"{a},{b},{{'weight': {w}}}\n" for a, b, w in EDGES),
+    "arrows": delimited(((a, "->", b, w) for a, b, w in EDGES), " "),
+    "a source beside from and to": delimited(
+        [("source", "from", "to", "weight"), *(("web", *row) for row in EDGES)]
+    ),
+    "start and end beside the ends": delimited(
+        [("start", "end", "sender", "receiver", "weight"), *((1, 2, *row) for row in EDGES)]
+    ),
     "unusual names": "page,links to,count\n" + BODY,
     "workbook": workbook({"Empty": [], "Data": [["Links"], [], HEADER, *EDGES]}),
     "workbook with a node sheet": workbook({"Nodes": [["Id"], ["a"]], "Edges": [HEADER, *EDGES]}),
@@ -232,7 +244,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, text, flag, opt
         ('a,b\nb,"c\nc,a\n"a",d\n', "line 2 opens a quote"),
         ('a,b\nb,"c\n', "line 2 opens a quote"),
         ("from,to\n", "no rows"),
-        ("from,to\n1,2.0\n2,1.0\n", "line 2 has 2.0 in column 'to'"),
+        ("from,to\n1,2.0\n2,1.0\n", "the node '2.0' and others '2'"),
         ("# Nodes: 3 Edges: 4\n1 2\n2 1\n", "declares 4 edges but holds 2"),
         ("Source,Target,Type\na,b,Directed\nb,c,Both\n", "line 3 has the type 'Both'"),
         ("a b 1e308\nb a 1e308\n", "too large"),

@@ -3,7 +3,7 @@
 Objects are recognised by what they offer, so that none of those libraries is imported here.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -67,15 +67,19 @@ def _frame_columns(frame: Any) -> list[Any]:
     return [column.to_numpy() for column in columns]
 
 
-def _row_columns(rows: Iterable[Any]) -> list[Any]:
-    if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] in (2, 3):
-        ends = rows[:, :2]
-        if rows.dtype.kind == "f" and np.isfinite(ends).all() and (ends == ends.round()).all():
-            ends = ends.astype(np.int64)  # The weights made floats of them.
-        return [*ends.T, *rows.T[2:]]
+def _row_columns(rows: Any) -> list[Any]:
+    is_table = isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1] in (2, 3)
+    if is_table and rows.dtype.kind in "iuf" and not np.isnan(rows[:, :2]).any():
+        return list(rows.T)
+    if not np.iterable(rows):
+        raise InputError(f"Expected rows (source, target); got a {type(rows).__name__}.")
+    if callable(rows):  # NetworkX's view of a multigraph's edges has their keys, until called.
+        rows = rows()
+    elif isinstance(rows, dict) and all(isinstance(pair, tuple) for pair in rows):
+        rows = [(*pair, weight) for pair, weight in rows.items()]
     listed = list(rows)
     for number, row in enumerate(listed, 1):
-        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) not in (2, 3):
+        if not _is_edge(row):
             raise InputError(
                 f"Edge {number} is {row!r}, not (source, target) or (source, target, weight)."
             )
@@ -85,9 +89,20 @@ def _row_columns(rows: Iterable[Any]) -> list[Any]:
     return columns
 
 
+def _is_edge(row: Any) -> bool:
+    if isinstance(row, str | dict | Set) or not hasattr(row, "__len__") or len(row) not in (2, 3):
+        return False
+    return not any(
+        end is None or (isinstance(end, float) and end != end) for end in (row[0], row[1])
+    )
+
+
 def _names(column: Any) -> Any:
-    whole = isinstance(column, np.ndarray) and column.dtype.kind in "iu"
-    return compact_names(pa.array(column) if whole else Labels(column).arrow)
+    """In Python 2.0 is 2, so whole floats name the same nodes as integers do."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+        return compact_names(pa.array(column))
+    whole = (int(end) if isinstance(end, float) and end.is_integer() else end for end in column)
+    return compact_names(Labels(whole).arrow)
 
 
 def _optional_weights(values: Sequence[Any] | None) -> np.ndarray | None:
@@ -98,8 +113,8 @@ def _optional_weights(values: Sequence[Any] | None) -> np.ndarray | None:
 
 def _weights(values: Any) -> np.ndarray:
     try:
-        if np.iscomplexobj(values) or np.ndim(values) != 1:
-            raise TypeError("one is complex, or is a list")
+        if np.asarray(values).dtype.kind in "cM" or np.ndim(values) != 1:
+            raise TypeError("one is complex, a date or a list")
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"Weights must be real numbers: {error}.") from None

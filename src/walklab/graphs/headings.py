@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-_SOURCE = "source|src|from|origin|start|tail|sender|citing|follower|parent"
-_TARGET = "target|tgt|trg|destination|dest|dst|to|end|head|receiver|recipient|cited|followee|child"
+_SOURCE = "source|src|from|origin|tail|sender|citing|follower|parent"
+_TARGET = "target|tgt|trg|destination|dest|dst|to|head|receiver|recipient|cited|followee|child"
 _NODE = "(node|vertex|state|page|url|user|station)?(id|name|label)?"
 _PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column")]
 _NUMBERED = "(node|vertex|id|v|n|user|person|character|protein|gene|author|actor|name)(id)?"
 _WEIGHT = r"(edge)?weights?|w|wt|counts?|value|strength|prob(ability)?|freq(uency)?"
 _TIME_OR_ID = (
-    r"(.*(time|stamp|date|year|month|day|epoch|created|updated).*"
+    r"(.*(time(?!s$)|stamp|date|year|month|day|epoch|created|updated).*"
     r"|t|ts|(edge|row|link)?(id|index|key|no|number)|unnamed\d*|rownames?|)"
 )
 
@@ -27,9 +27,12 @@ def end_columns(names: Sequence[object]) -> tuple[int, int] | None:
     (1, 2)
     """
     words = [plain(name) for name in names]
+    # Surest first: beside from and to, a source is the data's, and start and end are times.
     patterns = [
-        ("source|src|from", "target|destination|dest|dst|to"),
+        ("source|src", "target|destination|dest|dst"),
+        ("from", "to"),
         (f"{_NODE}({_SOURCE}){_NODE}", f"{_NODE}({_TARGET}){_NODE}"),
+        (f"{_NODE}({_SOURCE}|start){_NODE}", f"{_NODE}({_TARGET}|end){_NODE}"),
         (f"{_NUMBERED}[1a]", f"{_NUMBERED}[2b]"),
         *_PAIRS,
     ]

@@ -64,7 +64,10 @@ def is_frame(thing: Any) -> bool:
 
 
 def column_order(rows: Labels, columns: Labels) -> np.ndarray:
-    """For each row of a labelled matrix, the column of the same name."""
+    """For each row of a labelled matrix, the column of the same name, if need be in other case."""
+    by_folded = {name.casefold(): name for name in rows}
+    if len(by_folded) == len(rows) and {name.casefold() for name in columns} == set(by_folded):
+        columns = Labels(by_folded[name.casefold()] for name in columns)
     for these, those, lacking in ((rows, columns, "column"), (columns, rows, "row")):
         known = set(those)
         for name in these:

@@ -1,6 +1,7 @@
 """From the names at the ends of edges to positions, without a Python object for each name."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +23,9 @@ def compact_names(names: pa.Array) -> Names:
     """The names as whole numbers if nothing is lost by that: 7 and 10, but not 007 or +1."""
     if len(names) == 0:
         return np.empty(0, np.int32)
+    if pa.types.is_floating(names.type):
+        with suppress(pa.ArrowInvalid):  # pandas makes floats of whole numbers around a gap.
+            names = names.cast(pa.int64())
     if pa.types.is_integer(names.type):
         extremes = pc.min_max(names).as_py()
         if extremes["min"] >= 0 and extremes["max"] < 10**MOST_DIGITS:

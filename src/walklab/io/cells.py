@@ -121,8 +121,7 @@ def _with_points(texts: pa.Array, place: Place, decimal: str | None) -> pa.Array
     says_point = ((points & ~point_groups) | comma_groups) & ~unclear
     if (says_comma.any() or decimal == "comma") and not says_point.any() and decimal != "point":
         return pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")
-    # Three decimals in every cell is a number format; beside whole numbers it may be grouping.
-    plain = not commas.any() and (decimal is None or points.all())
+    plain = not commas.any() and decimal is None
     if (says_point.any() or decimal == "point" or plain) and not says_comma.any():
         return pc.replace_substring(texts, ",", "")
     i = int(np.argmax(commas if commas.any() else unclear))

@@ -13,16 +13,24 @@ from walklab.graphs.edges import Edges
 from walklab.graphs.headings import end_columns
 from walklab.graphs.numbering import Names, compact_names, number_nodes
 from walklab.io import limits
-from walklab.io.cells import is_numeric, is_whole, quoted
+from walklab.io.cells import is_whole, quoted
 from walklab.io.edge_columns import (
     ONE_WAY,
     TWO_WAY,
     Condition,
+    blank_weights,
     choose_ends,
     choose_weight,
     direction_column,
     edge_header,
     row_filter,
+)
+from walklab.io.edge_doubts import (
+    check_comments,
+    check_first_row,
+    check_numbered_nodes,
+    lookalikes,
+    stray_names,
 )
 from walklab.io.found import Found, check_count, joined
 from walklab.io.layout import Layout, lay_out
@@ -67,9 +75,9 @@ def read_edge_list(
     layout = lay_out(table, options, edge_header(table, options))
     ends = choose_ends(layout, options)
     weight = choose_weight(layout, ends, options)
+    blank = blank_weights(layout, options) if weight is None else []
     direction = direction_column(layout) if options.directed is None else None
     conditions, wording = row_filter(layout, options)
-    _check_spelling(layout, ends)
     numbered = all(is_whole(row[j]) for row in layout.sample for j in ends)
     doubts_comments = options.comments is None and not numbered
 
@@ -82,6 +90,12 @@ def read_edge_list(
         rows = len(block.lines)
         for condition in conditions:
             block = block.select(condition.holds(block))
+        for j in blank:
+            if (row := pc.index(pc.equal(block.text(j), ""), False).as_py()) >= 0:
+                raise InputError(
+                    f"{block.place(row)} has a weight in {layout.describe(j)}, but the first rows "
+                    f"have none. Give each row one, or pass {setting('weighted', False)}."
+                )
         return _Part(
             node_names(block, ends[0]),
             node_names(block, ends[1]),
@@ -98,13 +112,20 @@ def read_edge_list(
         check_count(rows, preamble.edge_count, "edges")
     edges = _edges(parts, preamble, listed)
     notes = [*layout.notes, *_column_notes(layout, ends, weight, direction, conditions)]
+    if not all(isinstance(end, np.ndarray) for p in parts for end in (p.sources, p.targets)):
+        check_numbered_nodes(edges.labels)
+        if options.comments is not False:
+            check_comments(edges.labels)
+        notes += lookalikes(edges.labels)
+        if numbered and not preamble.two_sided:
+            notes += stray_names(edges.labels)
     if conditions:
         if len(edges.sources) == 0:
             seen = ", ".join(map(quoted, sorted(set(layout.cells(conditions[0].column)))[:8]))
             raise InputError(f"No row has {quoted(wording)}; the first rows have {seen}.")
         notes.append(f"kept the {len(edges.sources):,} of {rows:,} rows with {quoted(wording)}")
     elif layout.names is None and options.header is None:
-        _check_first_row(layout, ends, edges)
+        check_first_row(layout, ends, edges)
     directed = preamble.directed
     if (two_way := joined([part.two_way for part in parts])) is not None:
         directed = not two_way.all()
@@ -118,12 +139,14 @@ def read_edge_list(
 def node_names(block: Columns, column: int, what: str = "node") -> Names:
     """A column of nodes, none of them missing."""
     cells = block.cells[column]
-    names = compact_names(block.text(column) if cells.null_count else cells)
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    names = compact_names(cells.cast(pa.string()).fill_null("") if cells.null_count else cells)
     if (
         not isinstance(names, np.ndarray)
         and pc.min(pc.binary_length(names.dictionary)).as_py() == 0
     ):
-        row = pc.index(block.text(column), "").as_py()
+        row = pc.index(names.dictionary_decode(), "").as_py()
         raise InputError(f"{block.place(row)} lacks a {what} in column {column + 1}.")
     return names
 
@@ -197,48 +220,6 @@ def _two_way(block: Columns, column: int) -> np.ndarray:
             "neither Directed nor Undirected."
         )
     return Condition(column, list(TWO_WAY), True).holds(block)
-
-
-def _check_spelling(layout: Layout, ends: tuple[int, int]) -> None:
-    """pandas writes 12.0 for 12 in a column that once had a gap, which would split each node."""
-    for whole, other in (ends, ends[::-1]):
-        pointed = layout.cells(other)
-        if (
-            pointed
-            and all(re.fullmatch(r"\d+[.,]0+", cell) for cell in pointed)
-            and all(map(is_whole, layout.cells(whole)))
-        ):
-            raise InputError(
-                f"Line {layout.first_line} has {pointed[0]} in {layout.describe(other)}, but "
-                f"{layout.describe(whole)} has whole numbers. Labels are text, so these would be "
-                "different nodes; write both columns alike."
-            )
-
-
-def _check_first_row(layout: Layout, ends: tuple[int, int], edges: Edges) -> None:
-    """Ask if the first row is an edge that touches no other and reads like a header or counts."""
-    first = [layout.sample[0][j] for j in ends]
-    others = len(edges.sources) - 1
-    if all(map(is_whole, first)):
-        n, m = map(int, first)
-        limit = all(
-            is_whole(row[j]) and int(row[j]) <= n for row in layout.sample[1:] for j in ends
-        )
-        suspect, meaning = limit and m == others > n, "the counts of nodes and edges"
-    else:
-        wordy = all(len(name) > 2 and not is_numeric(name) for name in first)
-        suspect, meaning = wordy and others >= 3, "a header or title"
-    if suspect:
-        degrees = sum(
-            np.bincount(end, minlength=len(edges.labels)) for end in (edges.sources, edges.targets)
-        )
-        single = np.asarray(degrees) == 1
-        alone = single[edges.sources] & single[edges.targets]
-        if single[edges.targets[0]] if is_whole(first[0]) else alone[0] and alone[1:].mean() < 0.1:
-            raise InputError(
-                f"Line {layout.first_line} ({', '.join(map(quoted, first))}) could be {meaning}, "
-                f"or an edge. Pass {setting('header')} to skip it, or {setting('header', False)}."
-            )
 
 
 def _column_notes(

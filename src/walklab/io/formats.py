@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from walklab.errors import InputError
-from walklab.graphs.headings import end_columns
 from walklab.graphs.numbering import Names
 from walklab.io.arrays import is_numpy, read_array_matrix
 from walklab.io.edge_lists import node_names, read_edge_list, size_line
@@ -21,7 +20,7 @@ from walklab.io.pajek import read_pajek
 from walklab.io.rows import SPACE
 from walklab.io.sheets import open_table
 from walklab.io.source import Source, opened
-from walklab.io.squares import as_square, is_matrix, read_square
+from walklab.io.squares import as_square, is_matrix, names_ends, read_square
 from walklab.io.text import Table, Text
 
 _OPENINGS = {
@@ -43,9 +42,14 @@ _ENDINGS = {
 _UNSUPPORTED = {
     "XML or HTML, but not GraphML": rb"\s*<(\?xml|!doctype|html|gexf)",
     "JSON": rb'\s*(\{\s*"[^"\n]*"\s*:|\[\s*[\[{])',
-    "Graphviz": rb"\s*(strict\s+)?(di)?graph\s+[^\n{]*\{",
+    "Graphviz": rb"(\s*/[/*][^\n]*\n)*\s*(strict\s+)?(di)?graph\s+[^\n{]*\{",
+    "GDF": rb"\s*nodedef>",
+    "LEDA": rb"\s*LEDA\.GRAPH",
+    "DIMACS": rb"(c\b[^\n]*\n)*p (edges?|col|sp|max|min) +\d+ +\d+\s",
     "a Git LFS pointer, not the data": rb"version https://git-lfs",
 }
+# These would pass for edge lists.
+_UNSUPPORTED_ENDINGS = (".lgl", ".tgf")
 
 
 def find_edges(
@@ -95,9 +99,11 @@ def detect(source: Source) -> str | None:
     for format, opening in _OPENINGS.items():
         if re.match(opening, start, re.IGNORECASE | re.DOTALL):
             return format
-    for kind, opening in _UNSUPPORTED.items():
-        if re.match(opening, start, re.IGNORECASE) and source.extension != ".graphml":
-            raise InputError(f"The file is {kind}. Export the graph as an edge list or GraphML.")
+    kinds = [kind for kind, opening in _UNSUPPORTED.items() if re.match(opening, start, re.I)]
+    if source.extension in _UNSUPPORTED_ENDINGS:
+        kinds.append(source.extension[1:].upper())
+    if kinds and source.extension != ".graphml":
+        raise InputError(f"The file is {kinds[0]}. Export the graph as an edge list or GraphML.")
     return _ENDINGS.get(source.extension)
 
 
@@ -108,7 +114,7 @@ def _declares_edges(table: Table) -> bool:
     ):
         return True
     # Under --matrix, rows of from, to and probability are still read as rows.
-    named = (row.cells for row in table.head[:TITLE_ROWS] if end_columns(row.cells))
+    named = (row.cells for row in table.head[:TITLE_ROWS] if names_ends(row.cells))
     firsts = {row.cells[0] for row in table.head}
     return any(len(firsts.intersection(names[1:])) < 2 for names in named)
 

@@ -18,6 +18,9 @@ from walklab.io.text import Result, Row, Table
 
 TITLE_ROWS = 20
 
+# Markdown and database shells underline the header.
+_RULE = re.compile(r"[-=+: ]*[-=]{3}[-=+: ]*")
+
 #: Says whether a row is a header: True, False, or None if its words do not tell.
 Judge = Callable[[list[str]], bool | None]
 
@@ -33,6 +36,8 @@ class Layout:
     header_line: int
     first_line: int
     width: int
+    #: Whether the header has one cell fewer than the rows.
+    short_header: bool
     notes: list[str]
 
     @cached_property
@@ -88,6 +93,8 @@ def lay_out(table: Table, options: ReadOptions, judge: Judge) -> Layout:
     rows = table.head
     top, has_header = (0, True) if table.named else _top(rows, options.header, judge)
     body = rows[top + has_header :]
+    if has_header and body and not table.named and _RULE.fullmatch("".join(body[0].cells)):
+        del body[0]
     if not body:
         raise InputError(
             f"The table has a header but no rows of data. If line {rows[top].line} is data, pass "
@@ -97,8 +104,9 @@ def lay_out(table: Table, options: ReadOptions, judge: Judge) -> Layout:
     names = list(rows[top].cells) if has_header else None
     if names is None and options.header is None:
         names = _commented_header(table.remarks, width, judge)
+    short = names is not None and len(names) == width - 1
     if names is not None:
-        if len(names) == width - 1 and _has_row_names(names, body):
+        if short and _has_row_names(names, body):
             names = ["", *names]
         width = max(width, len(names))
         names = _padded(names, width)
@@ -106,7 +114,7 @@ def lay_out(table: Table, options: ReadOptions, judge: Judge) -> Layout:
     notes = [f"skipped the title on {lines} {rows[top - 1].line}"] if top else []
     sample = [_padded(row.cells, width) for row in body]
     header_line = rows[top].line if has_header else body[0].line - 1 if names else 0
-    return Layout(table, names, sample, header_line, body[0].line, width, notes)
+    return Layout(table, names, sample, header_line, body[0].line, width, short, notes)
 
 
 def counts_up(cells: Sequence[str]) -> bool:
@@ -165,7 +173,9 @@ def _has_row_names(names: list[str], body: list[Row]) -> bool:
     """R writes a name before each row, and none in the header above them."""
     firsts = [row.cells[0] for row in body]
     wider = all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body)
-    return bool(body) and wider and (counts_up(firsts) or set(firsts) <= set(names))
+    # Rows keep their numbers when they are sorted, or others are dropped.
+    numbers = counts_up(firsts) or (len(set(filter(is_whole, firsts))) == len(firsts) >= 8)
+    return bool(body) and wider and (numbers or set(firsts) <= set(names))
 
 
 def _commented_header(remarks: list[str], width: int, judge: Judge) -> list[str] | None:

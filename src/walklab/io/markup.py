@@ -48,6 +48,9 @@ def read_markup(source: Source, format: str, options: ReadOptions) -> Found:
         weights = [None if gone else weight for weight, gone in zip(weights, absent, strict=True)]
         if any(absent) and not all(absent):
             notes.append(f"{counted(sum(absent), 'edge')} without a weight got weight 1")
+    others = [name for name in graph.es.attributes() if name != attribute and name != "id"]
+    if others and attribute is None:
+        notes.append(f"ignored the edges' {', '.join(map(quoted, others[:6]))}")
     edges = igraph_edges(graph, labels, weights)
     return Found(edges, kind, f"attribute {quoted(attribute)}", graph.is_directed(), notes=notes)
 

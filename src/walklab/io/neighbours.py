@@ -36,6 +36,13 @@ def read_adjacency(text: Text) -> Found:
     """Each line is a node, perhaps with a colon, and then the nodes that it points to."""
     colons = all(row.cells[0].endswith(":") for row in text.head)
 
+    for row in text.head:
+        if row.cells[-1].endswith("}") and any(cell.startswith("{") for cell in row.cells):
+            raise InputError(
+                f"Line {row.line} holds attributes, as in NetworkX's multiline adjacency lists. "
+                "Export the graph as an edge list or GraphML."
+            )
+
     def read_block(rows: Rows) -> tuple[Names, Names, Names]:
         rows = rows.content()
         owners = pc.utf8_rtrim(rows.column(0), ":") if colons else rows.column(0)

@@ -52,6 +52,8 @@ class Parquet:
             schema = self._file.schema_arrow
             index = (schema.pandas_metadata or {}).get("index_columns", [])
             names = [field.name for field in schema if not pa.types.is_nested(field.type)]
+            if not names:
+                raise InputError("The file has no columns of text or numbers.")
             self._names = sorted(names, key=lambda name: name not in index)
             self.head = [Row(0, [n if n != "__index_level_0__" else "" for n in self._names])]
             if first := next(self._blocks(HEAD_ROWS[1]), None):

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from walklab.chains.chain import ROUNDED_ROW
 from walklab.errors import InputError
-from walklab.graphs.headings import end_columns
+from walklab.graphs.headings import end_columns, plain
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import column_order
-from walklab.io.cells import is_numeric, value
+from walklab.io.cells import is_numeric, quoted, value
 from walklab.io.found import Found, Purpose, counted
 from walklab.io.layout import Layout, counts_up, lay_out
 from walklab.io.options import ReadOptions, setting
@@ -22,6 +23,8 @@ from walklab.io.text import Table
 WIDE = 12
 #: With at most this many columns, a square of whole numbers may be an edge list.
 NARROW = 4
+
+_TOTALS = ("all", "sum", "total", "totals", "grandtotal")
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,28 @@ class Square:
         return [[row[j] for j in self.values] for row in self.layout.sample]
 
     @property
+    def ends(self) -> list[int]:
+        """The columns that would hold the ends, were this an edge list."""
+        names = self.layout.names
+        has_index = self.labels is not None and names is not None and not names[self.labels]
+        return (self.values if has_index else self.layout.used)[:2]
+
+    @property
     def fully_labelled(self) -> bool:
         """Whether the header repeats the rows' labels, or most of them."""
         if self.labels is None or self.layout.names is None:
             return False
         rows = self.layout.cells(self.labels)
-        named = set(rows) & {self.layout.names[j] for j in self.values}
+        named = set(map(str.casefold, rows)) & {
+            self.layout.names[j].casefold() for j in self.values
+        }
         return len(named) >= min(2, len(self.values)) and 2 * len(named) > len(rows)
+
+
+def names_ends(header: list[str]) -> bool:
+    """Whether a header names the ends of edges. R's V1, V2, … head its matrices just as well."""
+    words = [plain(name) for name in header if name]
+    return bool(end_columns(header)) and words != [f"v{j + 1}" for j in range(len(words))]
 
 
 def as_square(table: Table, options: ReadOptions) -> Square:
@@ -59,6 +77,9 @@ def as_square(table: Table, options: ReadOptions) -> Square:
         below = firsts[at + 1 :]
         words = not any(map(is_numeric, filled))
         if words and (len(set(below) & set(filled)) > 1 or _is_corner(cells, table.head[-1].cells)):
+            return True
+        lasts = {row.cells[-1] for row in table.head[at + 1 :]}
+        if words and len(lasts & set(filled)) > 1 and all(map(is_numeric, below)):
             return True
         names = filled if not cells[0] or is_numeric(cells[0]) else filled[1:]
         wider = len(table.head[-1].cells) > len(cells) or not cells[0] or names != filled
@@ -76,6 +97,12 @@ def as_square(table: Table, options: ReadOptions) -> Square:
     )
     if rest and (corner or not layout.is_numeric(first)):
         return Square(layout, first, rest)
+    if len(rest) > 1 and not layout.is_numeric(rest[-1]):
+        labels_last = Square(layout, rest[-1], layout.used[:-1])
+        rows = layout.cells(rest[-1])
+        fractions = any(value(cell) % 1 > 0 for row in labels_last.sample for cell in row[:2])
+        if labels_last.fully_labelled or (fractions and len(set(rows)) == len(rows)):
+            return labels_last
     return Square(layout, None, layout.used)
 
 
@@ -92,9 +119,9 @@ def is_matrix(square: Square, options: ReadOptions, purpose: Purpose) -> bool:
         return False
     if square.fully_labelled:
         return True
-    if end_columns(layout.names or []):
+    if names_ends(layout.names or []):
         return False
-    ends = [value(row[j]) for row in layout.sample for j in layout.used[:2]]
+    ends = [value(row[j]) for row in layout.sample for j in square.ends]
     if n >= WIDE or (any(end % 1 > 0 for end in ends) and (n > 2 or len(rows) == n)):
         return True
     if len(rows) != n:
@@ -115,7 +142,7 @@ def _is_small_matrix(square: Square, options: ReadOptions, purpose: Purpose) -> 
         or (layout.names and not layout.is_numeric(layout.used[0]))
     ):
         return True
-    rows = [[row[j] for j in layout.used[:2]] for row in layout.sample]
+    rows = [[row[j] for j in square.ends] for row in layout.sample]
     simple = len(set(map(tuple, rows))) == n and all(source != target for source, target in rows)
     connected = len({end for row in rows for end in row}) <= n + 1
     if purpose == "couplings":
@@ -146,6 +173,12 @@ def read_square(square: Square, signed: bool = False) -> Found:
             block = replace(block, cells=[pc.if_else(pc.equal(t, ""), "0", t) for t in texts])
         return sp.csr_array(block.numbers(square.values, "entry", signed)), names
 
+    for j in square.values:
+        if (cells := layout.cells(j)) and not any(map(is_numeric, cells)) and len(cells) > 1:
+            raise InputError(
+                f"There is text in {layout.describe(j)}, such as {quoted(cells[0])}. A matrix has "
+                "one column of labels at most; put it first."
+            )
     if len(layout.sample) > n:
         _refuse_shape(len(layout.sample), n, True)
     blocks, names = [], []
@@ -166,7 +199,15 @@ def read_square(square: Square, signed: bool = False) -> Found:
     notes = list(layout.notes)
     if blank_is_zero and any("" in row for row in square.sample):
         notes.append("empty cells count as 0")
+    if n > 2 and plain(labels[-1]) in _TOTALS and _ends_in_totals(matrix):
+        notes.append(f"left out the totals in the row and column {quoted(labels[-1])}")
+        matrix, labels = matrix[:-1, :-1], labels[:-1]
     return Found.of_matrix(matrix, labels, True, notes)
+
+
+def _ends_in_totals(matrix: sp.csr_array) -> bool:
+    """Whether the last column sums the others, as pivot tables have it."""
+    return np.allclose(matrix[:-1, :-1].sum(axis=1), matrix[:-1, [-1]].sum(axis=1), ROUNDED_ROW, 0)
 
 
 def _refuse_shape(rows: int, columns: int, at_least: bool) -> None:

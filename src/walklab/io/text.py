@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.io import limits
-from walklab.io.cells import is_numeric
+from walklab.io.cells import is_numeric, quoted
 from walklab.io.options import ReadOptions, setting
 from walklab.io.rows import (
     SPACE,
@@ -31,10 +32,15 @@ Result = TypeVar("Result")
 #: A table's layout is judged from its first rows: at least the first figure, at most the second.
 HEAD_ROWS = 40, 300
 
+_MARK = codecs.BOM_UTF8
 _QUOTED = re.compile(r'"[^"]*"')
 # NetworkX's write_edgelist ends each line with the edge's attributes: 0 1 {'weight': 4}.
-_ATTRIBUTES = re.compile(rb"[ \t]\{(?:'.*)?\}[ \t\r]*$", re.MULTILINE)
+_ATTRIBUTES = re.compile(rb"[ \t,;|]\{(?:'.*)?\}[ \t\r]*$", re.MULTILINE)
 _WEIGHT_ATTRIBUTE = re.compile(rb"'weight': (?:np\.\w+\()?([^,})]+)")
+# A node and its neighbours, as people type them: a: b, c.
+_OWNER = re.compile(r'\s*([^\s:,"]+):(\s[^:"]*)?')
+_OPEN_BRACKET = re.compile(r"[(\[][^)\]]*")
+_WITH_POINT = re.compile(r"[+-]?\d+\.\d+")
 
 
 class Row(NamedTuple):
@@ -74,17 +80,24 @@ class Text:
             hint = f" If its rows start with # or %, pass {setting('comments', False)}."
             raise InputError("The file has no rows of data." + hint * bool(self.remarks))
         if all(_ATTRIBUTES.search(line.encode()) for line in lines):
-            plain = _without_attributes(any("'weight':" in line for line in lines))
-            self._first, self._rest = list(map(plain, self._first)), map(plain, self._rest)
+            self._rewrite(_weights_alone(any("'weight':" in line for line in lines)))
             lines = [_ATTRIBUTES.sub(b"", line.encode()).decode() for line in lines]
+        owners = {match[1] for line in lines if (match := _OWNER.fullmatch(line))}
+        if options.separator is None and len(owners) == len(lines) > 1:
+            self._rewrite(lambda data: data.replace(b",", b" "))
+            options = replace(options, separator=SPACE)
         self.separator = options.separator or _separator(lines)
-        # Semicolons separate cells in the countries where a point groups thousands.
-        self._decimal = options.decimal or ("either" if self.separator == ";" else None)
         first = Rows.joined([self._split(block) for block in self._first]).content()
         first = first[: HEAD_ROWS[1]]
         self.head = list(map(Row, first.lines.tolist(), first.cells.to_pylist()))
         if not self.head:
             raise InputError("The file has no rows of data.")
+        if '"' not in lines[-1] and all(_OPEN_BRACKET.fullmatch(row.cells[0]) for row in self.head):
+            raise InputError(
+                f"{unit} {self.head[0].line} has {quoted(self.head[0].cells[0])}, a bracket cut in "
+                "two. Write rows without brackets, and put names such as (0, 1) in quotes."
+            )
+        self._decimal = options.decimal or ("either" if self._may_group_by_points() else None)
 
     def rows(self, work: Callable[[Rows], Result]) -> Iterator[Result]:
         """`work` on each block of rows."""
@@ -104,6 +117,20 @@ class Text:
             return work(self._padded(self._split(block), first_line, width))
 
         return in_order(on_block, chain(self._first, self._rest))
+
+    def _rewrite(self, change: Callable[[bytes], bytes]) -> None:
+        def changed(block: Block) -> Block:
+            return _block(change(block.data), block.first_line)
+
+        self._first, self._rest = list(map(changed, self._first)), map(changed, self._rest)
+
+    def _may_group_by_points(self) -> bool:
+        """Semicolons separate cells in the countries where a point groups thousands.
+
+        But a point in every row is a number format.
+        """
+        rows = (row.cells for row in self.head if any(map(is_numeric, row.cells)))
+        return self.separator == ";" and not all(any(map(_WITH_POINT.match, r)) for r in rows)
 
     def _first_lines(self) -> list[str]:
         """Read blocks until they hold enough lines that are not comments."""
@@ -136,18 +163,14 @@ class Text:
         extra = row[(position >= width) & mask(pc.not_equal(cells, ""))]
         if extra.size:
             line = long.lines[extra[0]]
+            held = "spaces" if self.separator == SPACE else repr(self.separator)
+            hint = f"Put cells that hold {held} in quotes."
             if line == first_line:
                 hint = f"If it is a title, pass {setting('skip', int(line))}."
-            elif self.separator == SPACE:
-                hint = (
-                    "Put names that hold spaces in quotes. For lists of neighbours, pass "
-                    f"{setting('format', 'adjacency')} or --format metis."
-                )
-            else:
-                hint = f"Put cells that hold {self.separator!r} in quotes."
             raise InputError(
                 f"{self._unit} {line} has {long.counts[extra[0]]:,} cells, where the table has "
-                f"{width:,} columns. {hint}"
+                f"{width:,} columns. {hint} For lists of neighbours, pass "
+                f"{setting('format', 'adjacency')} or --format metis."
             )
         columns = [rows.column(j) for j in range(width)]
         return Columns(columns, rows.lines, self._unit, self._decimal, int(tagged.max(initial=0)))
@@ -158,11 +181,10 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[Block]:
     line, rest, old_mac = 1, b"", None
     for chunk in chunks:
         if old_mac is None:
-            chunk, old_mac = (
-                chunk.removeprefix(codecs.BOM_UTF8),
-                b"\n" not in chunk and b"\r" in chunk,
-            )
+            old_mac = b"\n" not in chunk and b"\r" in chunk
         data = rest + (chunk.replace(b"\r", b"\n") if old_mac else chunk)
+        if _MARK[:1] in data:  # Joined files have a byte-order mark each.
+            data = data.removeprefix(_MARK).replace(b"\n" + _MARK, b"\n")
         end = _last_break(data)
         length = data.find(b"\n", len(rest))
         if length < 0 and b"\0" in data:
@@ -221,9 +243,9 @@ def _separator(lines: list[str]) -> str:
     return SPACE if (untidy and all(row[0] for row in cut)) or mixed or spaced else mark
 
 
-def _without_attributes(weighted: bool) -> Callable[[Block], Block]:
+def _weights_alone(weighted: bool) -> Callable[[bytes], bytes]:
     def weight_only(attributes: re.Match[bytes]) -> bytes:
         weight = _WEIGHT_ATTRIBUTE.search(attributes[0])
         return attributes[0][:1] + (weight[1] if weight else b"1") if weighted or weight else b""
 
-    return lambda block: _block(_ATTRIBUTES.sub(weight_only, block.data), block.first_line)
+    return lambda data: _ATTRIBUTES.sub(weight_only, data)
