@@ -2,8 +2,10 @@
 
 import hashlib
 import inspect
+import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -39,12 +41,39 @@ def threads() -> int:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`work` on each item, across threads, in order. Cut items by size, never by thread count."""
-    items = list(items)
-    if len(items) < 2 or threads() == 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads()) as pool:
-        return list(pool.map(work, items))
+    """`work` on each item, across threads, in order. Cut items by size, never by thread count.
+
+    The caller works too, and waits only for helpers that have begun, so calls may be nested.
+    """
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(waiting)
+
+    def take_turns() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = work(item)
+        finally:  # After an error or Ctrl-C, nobody begins another item.
+            waiting.clear()
+
+    wanted = min(threads(), len(results)) - 1
+    helpers = [_pool(os.getpid(), threads() - 1).submit(take_turns) for _ in range(wanted)]
+    try:
+        take_turns()
+    finally:
+        wait(begun := [helper for helper in helpers if not helper.cancel()])
+    for helper in begun:
+        helper.result()
+    return results
+
+
+@cache
+def _pool(process: int, size: int) -> ThreadPoolExecutor:
+    """Kept between calls, which can be short. A forked `process` inherits no threads."""
+    return ThreadPoolExecutor(size)
 
 
 def _callee_stamp(function: Any) -> str:

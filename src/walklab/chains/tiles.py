@@ -6,13 +6,12 @@ order, only the band's own sums are touched at random, and the inner loop has no
 place in its tile takes one 32-bit word.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 
-from walklab.jit import kernel, threads
+from walklab.jit import in_parallel, kernel
 
 BAND_BITS, TILE_BITS = 15, 17
 BAND, TILE = 1 << BAND_BITS, 1 << TILE_BITS
@@ -33,12 +32,10 @@ class Tiled:
         shares = np.linspace(0, matrix.nnz, 1 + 2 ** min(3, matrix.nnz // ENTRIES_A_THREAD))
         cuts = np.searchsorted(starts[::tiles], shares[1:-1]).tolist()
         self._tasks = list(pairwise([0, *cuts, bands]))
-        # Kept between products, each of which is too short to start threads for.
-        self._map = ThreadPoolExecutor(threads()).map if cuts else map
 
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
         scaled, product = self._scale * vector, np.empty(len(vector))
-        list(self._map(lambda task: _multiply(*task, *self._layout, scaled, product), self._tasks))
+        in_parallel(lambda task: _multiply(*task, *self._layout, scaled, product), self._tasks)
         return product
 
 
