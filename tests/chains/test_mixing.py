@@ -18,6 +18,7 @@ from references.mixing import (
 
 import walklab as wl
 from walklab.chains import squaring
+from walklab.chains.mixing_bounds import spectral_bracket
 from walklab.chains.start_times import start_times
 from walklab.graphs import families
 
@@ -212,3 +213,11 @@ def test_a_constant_target_has_period_2_until_it_is_lazy():
     chain = wl.metropolis(wl.Hypercube(3), lambda x: 0.0)
     assert "period 2" in wl.mixing_time(chain).reason
     assert ends(wl.mixing_time(chain.lazy())) == (3, 3)
+
+
+@pytest.mark.parametrize("chance", [1e-12, 1e-20, 1e-200])
+def test_a_gap_below_rounding_still_brackets_the_time(chance):
+    chain = wl.Chain([[1 - chance, chance], [chance, 1 - chance]])
+    found, exact = wl.mixing_time(chain, budget=1e4), math.ceil(math.log(2) / (2 * chance))
+    lower, upper = spectral_bracket(chain, 0.25)
+    assert 0.99 * exact < lower <= found.lower <= exact <= found.upper <= upper < 1.51 * exact

@@ -253,3 +253,50 @@ def test_public_directed_graphs(data):
 def test_top_must_be_a_count():
     with pytest.raises(wl.InputError, match="top"):
         wl.spectrum(two_wells(0.1), top=0)
+
+
+@pytest.mark.parametrize("n", [*range(20, 200, 13), 600])
+@pytest.mark.parametrize("lazy", [0, 0.1, 0.5])
+def test_heavily_repeated_eigenvalues(n, lazy):
+    left = np.arange(n) < 7
+    bipartite = wl.Graph((left[:, None] != left).astype(float))
+    for shape, second, least in [
+        (families.star(n), 0, -1),
+        (bipartite, 0, -1),
+        (families.complete(n), -1 / (n - 1), -1 / (n - 1)),
+    ]:
+        chain = wl.random_walk(shape, lazy)
+        found, pairs = wl.spectrum(chain), eigenpairs.extreme_pairs(chain, 3, 2)
+        exact = lazy + (1 - lazy) * np.array([second] * 4 + [least])
+        assert np.abs([found.lambda2, found.lambda_min] - exact[[0, -1]]).max() <= found.error
+        np.testing.assert_allclose(pairs.values, exact, rtol=0, atol=1e-13)
+        np.testing.assert_allclose(pairs.vectors.T @ pairs.vectors, np.eye(5), rtol=0, atol=1e-12)
+        assert pairs.residuals.max() < 1e-12
+
+
+def test_a_long_queue_has_a_crowded_end_far_below_1():
+    n = 9_000
+    found = wl.spectrum(birth_death(np.full(n - 1, 0.3), np.full(n - 1, 0.7)))
+    edge = 2 * np.sqrt(0.21) * np.cos(np.pi / n)
+    assert max(abs(found.lambda2 - edge), abs(found.lambda_min + edge)) <= found.error < 3e-8
+
+
+def test_a_tiny_gap_at_minus_1_is_not_lost_in_the_error_of_the_other_end(as_if_large):
+    adjacency = families.random_regular(400, 4).adjacency.tolil()
+    adjacency[0, 1] = adjacency[1, 0] = 1e10
+    heavy = wl.Graph(adjacency)
+    found = of(heavy)
+    roots = np.sqrt(heavy.strengths)
+    exact = 1 + np.linalg.eigvalsh(adjacency.toarray() / np.outer(roots, roots))[0]
+    assert abs(found.absolute_gap - exact) <= found.slem_error < exact / 100
+    assert not found.reason
+
+
+@pytest.mark.parametrize("n", range(60, 230, 17))
+def test_few_distinct_eigenvalues_leave_no_second_1(as_if_large, n):
+    part = np.arange(n) % 3
+    for shape in (wl.Graph((part[:, None] != part).astype(float)), families.tree(n, 20)):
+        matrix = wl.random_walk(shape).dense()
+        exact = np.linalg.eigvalsh(np.sqrt(matrix * matrix.T))[::-1][:12]
+        found = of(shape, top=12)
+        np.testing.assert_allclose(found.eigenvalues, exact, rtol=0, atol=found.error)

@@ -16,7 +16,15 @@ from walklab.chains.arnoldi import dominant_subspace
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
 from walklab.chains.elimination import Elimination, TooLarge, Trapped
-from walklab.chains.lanczos import BOTTOM, TOP, Lanczos, Ritz, project_out, ritz_vector
+from walklab.chains.lanczos import (
+    BOTTOM,
+    TOP,
+    Lanczos,
+    Ritz,
+    project_out,
+    ritz_vector,
+    tridiagonal_pairs,
+)
 from walklab.chains.memory import remembered
 from walklab.chains.reversibility import reversibility
 from walklab.chains.structure import structure
@@ -28,6 +36,7 @@ from walklab.records import Record
 
 COMPLETE_LIMIT = 2_048  # states
 TOLERANCE = 1e-8
+APART = 1e-3  # eigenvalues, whose vectors are then orthogonal of themselves
 LANCZOS_WORK = 1e11  # multiplications
 MOST_STEPS = 40_000
 # Lanczos steps that cost about as much as an elimination, of a thin chain and of any other.
@@ -128,15 +137,14 @@ def _reduce(form: SymmetricForm, top: int, bottom: int) -> tuple[np.ndarray, lis
     work = int(lapack.dsytrd_lwork(n, lower=1)[0])
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, 1, work, overwrite_a=1)
     values = eigh_tridiagonal(diagonal, beside, eigvals_only=True, lapack_driver="sterf")
-    spans = [(n - top, n - 1), (skipped, skipped + bottom - 1)]
-    vectors = np.hstack(
-        [np.empty((n, 0))]
-        + [
-            eigh_tridiagonal(diagonal, beside, select="i", select_range=span)[1][:, ::-1]
-            for span in spans
-            if span[0] <= span[1]
-        ]
-    )
+    high, low = n - top, skipped + bottom
+    # Found apart, the two ends of one cluster would not be orthogonal.
+    if top and bottom and values[high] - values[low - 1] > APART:
+        spans = (skipped, low), (high, n)
+        vectors = np.hstack([tridiagonal_pairs(diagonal, beside, *span)[1] for span in spans])
+    else:
+        vectors = eigh_tridiagonal(diagonal, beside)[1][:, np.r_[skipped:low, high:n]]
+    vectors = vectors[:, ::-1]
     if vectors.size:
         vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], 64 * n)[0]
     return values[skipped:][::-1], list(vectors.T.copy())
@@ -158,11 +166,13 @@ def _find(form: SymmetricForm, locked: list[np.ndarray], sides: Sequence[int]) -
             for side in sides:
                 if not run.settled(side, _tolerance):
                     found[side] = _shift_and_invert(form, locked, side, run.ends[side])
-    rest = [side for side in sides if side not in found]
+    # No shift can come near a crowded end that lies far below a locked eigenvalue, as in a queue.
+    rest = [side for side in sides if side not in found or not found[side].settled]
     run.run(rest, _tolerance, budget)
     for side in rest:
         ritz = run.ends[side]
-        found[side] = End(ritz.value, ritz.residual, "Lanczos", ritz)
+        if side not in found or ritz.residual < found[side].residual:
+            found[side] = End(ritz.value, ritz.residual, "Lanczos", ritz)
     return found
 
 
@@ -225,7 +235,9 @@ def _several(
     start = project_out(np.random.default_rng(0).standard_normal(form.n), locked)
     rows, _ = dominant_subspace(shifted, start, count, np.real, 500 + 50 * count)
     rows = np.linalg.eigh(rows @ np.array([form(row) for row in rows]).T)[1].T @ rows
-    found = [end for row in rows if (end := _measure(form, row, "")).residual < TOLERANCE / 100]
+    # A run that has met every distinct eigenvalue goes on from noise, which may be a locked vector.
+    free = [row for row in rows if all(abs(row @ other) < TOLERANCE / 100 for other in locked)]
+    found = [end for row in free if (end := _measure(form, row, "")).residual < TOLERANCE / 100]
     while True:
         found.sort(key=lambda end: -side * end.value)
         known = [*locked, *(_vector(form, locked, end) for end in found)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal
+from scipy.linalg import LinAlgError, eigh_tridiagonal
 from scipy.linalg.blas import daxpy, dscal
 
 from walklab.progress import announce
@@ -61,8 +61,8 @@ class Lanczos:
 
     def _update(self, end: int) -> None:
         index = len(self._diagonal) - 1 if end == TOP else 0
-        values, vectors = eigh_tridiagonal(
-            self._diagonal, self._beside[:-1], select="i", select_range=(index, index)
+        values, vectors = tridiagonal_pairs(
+            np.array(self._diagonal), np.array(self._beside[:-1]), index, index + 1
         )
         found = Ritz(float(values[0]), float(abs(self._beside[-1] * vectors[-1, 0])), vectors[:, 0])
         # While a repeat of a converged value forms, the residual rises again. Keep the best.
@@ -70,6 +70,17 @@ class Lanczos:
         moved = end * (found.value - best.value) > best.residual + BREAKDOWN
         if moved or found.residual < best.residual:
             self.ends[end] = found
+
+
+def tridiagonal_pairs(
+    diagonal: np.ndarray, beside: np.ndarray, first: int, stop: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues from `first` to `stop` in rising order, and their vectors as columns."""
+    try:
+        return eigh_tridiagonal(diagonal, beside, select="i", select_range=(first, stop - 1))
+    except LinAlgError:  # Bisection cannot count its way into a cluster of equal values.
+        values, vectors = eigh_tridiagonal(diagonal, beside)
+        return values[first:stop], vectors[:, first:stop]
 
 
 def ritz_vector(apply: Operator, n: int, locked: Sequence[np.ndarray], ritz: Ritz) -> np.ndarray:

@@ -17,11 +17,15 @@ SPECTRUM_STEPS = 300  # a budget that would not buy this many steps does not buy
 def spectral_bracket(chain: Chain, eps: float) -> tuple[float, float]:
     """From slemᵗ/2 ≤ d(t), and for a reversible chain d(t) ≤ slemᵗ/(2·√π_min)."""
     found, log_pi = spectrum(chain), balancing_law(chain)
-    if not math.isfinite(found.error):
-        return 0, math.inf
     if found.absolute_gap == 0 and structure(chain).obstacle:
         return math.inf, math.inf
-    widest, narrowest = found.absolute_gap + found.error, found.absolute_gap - found.error
+    widest = found.absolute_gap + found.slem_error
+    narrowest = found.absolute_gap - found.slem_error
+    if found.gap is not None and found.gap_error is not None and found.lambda_min is not None:
+        # A gap can be known far below the error of the other end.
+        widest = min(widest, found.gap + found.gap_error)
+        both_ends = min(found.gap - found.gap_error, 1 + found.lambda_min - found.error)
+        narrowest = max(narrowest, both_ends)
     lower = math.ceil(_steps(math.log(2 * eps), widest) * (1 - 1e-12))
     if log_pi is None or narrowest <= 0:
         return lower, math.inf

@@ -82,6 +82,9 @@ def _reversible(block: Chain, log_pi: np.ndarray, period: int, wanted: Wanted) -
     found = ends(block, period > 0)
     sides = [found.top] if found.bottom is None else [found.top, found.bottom]
     residual = max(end.residual for end in sides)
+    # The end that is nearer to ±1 is found more closely, and only that one decides the modulus.
+    outermost = max(abs(end.value) for end in sides)
+    rim = max(abs(end.value) - outermost + end.residual for end in sides)
     if found.everything is not None:
         values = found.everything[:-1] if period == 2 else found.everything
         rounding = (block.n + 16) * EPSILON
@@ -90,16 +93,17 @@ def _reversible(block: Chain, log_pi: np.ndarray, period: int, wanted: Wanted) -
         rounding = EPSILON * (np.sqrt(block.n) + np.ptp(log_pi) + 256)
         if (top := wanted.top) > 1:
             pairs = pairs_at_ends(block, top, wanted.bottom, period > 0)
-            residual = max(residual, pairs.residuals.max())
+            rim = residual = max(residual, pairs.residuals.max())
             values = pairs.values
             if len(values) == top < block.n - (period > 0):
                 values = np.append(values, [end.value for end in sides[1:]])
             elif period == 2:
                 values = values[:-1]
     settled = all(end.settled for end in sides)
-    error = residual + rounding + reversibility(block).imbalance if settled else np.inf
+    allowance = rounding + reversibility(block).imbalance if settled else np.inf
     method = ", ".join(dict.fromkeys(end.method for end in sides))
-    return Part(values, error, residual, method, True, found.everything is not None, UNCONVERGED)
+    error, end_error, complete = rim + allowance, residual + allowance, found.everything is not None
+    return Part(values, error, residual, method, True, complete, UNCONVERGED, end_error)
 
 
 def _dense(block: Chain, period: int) -> Part:
