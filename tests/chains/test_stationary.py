@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from references.spectra import (
     MatrixFree,
@@ -10,15 +9,16 @@ from references.spectra import (
     cycles,
     exact_law,
     exact_visits,
+    forbid_elimination,
     fractions,
     seeds,
     slowed,
     two_wells,
     walk,
+    weakly_joined,
 )
 
 import walklab as wl
-from walklab.chains import elimination
 from walklab.chains.stationary import solve_stationary, time_average
 from walklab.graphs import families
 
@@ -105,18 +105,28 @@ def test_a_large_expander_is_iterated_with_a_proof():
 
 
 def test_a_stiff_chain_is_eliminated_or_left_unproven(monkeypatch):
-    def halves():
-        matrix = sp.block_diag([cycles(1_600, 4, seed) for seed in (0, 1)], format="lil")
-        matrix[0, 1_600], matrix[1_600, 0] = 1e-17, 3e-17
-        return wl.Chain(matrix)
-
-    close(wl.stationary(halves()).pi, np.repeat([3, 1], 1_600) / 6_400, 1e-11)
-    monkeypatch.setattr(elimination, "DENSE_LIMIT", 300)
-    monkeypatch.setattr(elimination, "ENTRY_LIMIT", 1_000)
-    monkeypatch.setattr("walklab.chains.stopped.ITERATION_WORK", 0)
-    found = wl.stationary(halves())
+    close(wl.stationary(weakly_joined(1_600, 1e-17)).pi, np.repeat([3, 1], 1_600) / 6_400, 1e-11)
+    forbid_elimination(monkeypatch)
+    found = wl.stationary(weakly_joined(1_600, 1e-17))
     assert found.error == np.inf
     assert "only the residual" in found.proof
+    assert found.pi.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("chance", [1e-6, 1e-7, 1e-8])
+def test_an_iteration_that_rounding_ends_keeps_and_proves_what_it_had(monkeypatch, chance):
+    forbid_elimination(monkeypatch)
+    found = wl.stationary(weakly_joined(1_600, chance))
+    assert found.method == "iteration"
+    assert found.error < 1e-10 / chance
+    close(found.pi, np.repeat([3, 1], 1_600) / 6_400, found.error)
+
+
+def test_an_iteration_that_overflows_is_out_of_reach(monkeypatch):
+    forbid_elimination(monkeypatch)
+    speed = np.append(np.ones(3_199), 1e-320)
+    with pytest.raises(wl.OutOfReach):
+        wl.hitting_times(slowed(cycles(3_200, 4), speed), "0")
 
 
 def test_pagerank_and_matrix_free_chains():

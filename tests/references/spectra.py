@@ -119,3 +119,18 @@ def exact_law(matrix, states):
 def close(found, exact, relative=1e-12):
     """Every entry to a relative error, with no absolute allowance."""
     np.testing.assert_allclose(found, np.asarray(exact, dtype=float), rtol=relative, atol=0)
+
+
+def weakly_joined(half, chance):
+    """Two irreversible expanders, of which the first holds ¾ of π, spread evenly."""
+    matrix = sp.block_diag([cycles(half, 4, seed) for seed in (0, 1)], format="lil")
+    matrix /= 2
+    matrix[0, half], matrix[half, 0] = chance, 3 * chance
+    return wl.Chain(matrix + sp.diags_array(1 - matrix.sum(axis=1)))
+
+
+def forbid_elimination(monkeypatch):
+    """Makes a few thousand states behave like too many to eliminate."""
+    monkeypatch.setattr("walklab.chains.elimination.DENSE_LIMIT", 300)
+    monkeypatch.setattr("walklab.chains.elimination.ENTRY_LIMIT", 1_000)
+    monkeypatch.setattr("walklab.chains.stopped.ITERATION_WORK", 0)

@@ -6,6 +6,7 @@ such a y. On a stiff chain y is huge or is not found, and a small residual then 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
@@ -20,6 +21,11 @@ CYCLE = 16  # Krylov vectors between restarts
 POWER = 5
 REFINEMENTS = 4
 SWEEPS = 8
+PROGRESS = 1e-2  # of a residual may be left by a solve that rounding ends, if it is to count
+
+
+class _Diverged(Exception):
+    """The residual grew, which only rounding can make it do."""
 
 
 def iterate(
@@ -45,11 +51,8 @@ def iterate(
             announce("Solving by iteration")
             return units - reduce(lambda z, _: sweep(z), range(POWER), units)
 
-        operator = LinearOperator((len(flow),) * 2, swept, dtype=float)
-        found, unfinished = gcrotmk(
-            operator, residual / flow, rtol=tolerance, m=CYCLE, k=CYCLE // 2, maxiter=cycles
-        )
-        stalled.append(unfinished > 0)
+        found, unfinished = _krylov(swept, residual / flow, tolerance, cycles)
+        stalled.append(unfinished)
         return scale * reduce(lambda z, _: found + sweep(z), range(POWER - 1), found)
 
     cycles, stalled = max(1, products // (CYCLE * POWER)), [False]
@@ -74,3 +77,32 @@ def iterate(
         covered = apply(cover) - (terms + 4) * EPSILON * leaving * cover
         error = np.max(slack / covered) * np.max(cover / scale)
     return values, float(error / (1 - error)) if (covered > 0).all() and error < 1 else np.inf
+
+
+def _krylov(
+    apply: Step, wanted: np.ndarray, tolerance: float, cycles: int
+) -> tuple[np.ndarray, bool]:
+    """The best x found for apply(x) = `wanted`, and whether another solve would be in vain.
+
+    On a stiff chain rounding puts `tolerance` out of reach, and going on would ruin x.
+    """
+    best, least = np.zeros(len(wanted)), (size := np.linalg.norm(wanted))
+
+    def watch(found: np.ndarray) -> None:
+        nonlocal best, least
+        left = np.linalg.norm(wanted - apply(found)) if found.any() else size
+        if left < least:
+            best, least = found.copy(), left
+        elif not left <= 2 * least:
+            raise _Diverged
+
+    if not np.isfinite(size):
+        return best, True
+    operator = LinearOperator((len(wanted),) * 2, apply, dtype=float)
+    with suppress(_Diverged):
+        found, unfinished = gcrotmk(
+            operator, wanted, rtol=tolerance, m=CYCLE, k=CYCLE // 2, maxiter=cycles, callback=watch
+        )
+        watch(found)
+        return best, unfinished > 0
+    return best, bool(least > PROGRESS * size)

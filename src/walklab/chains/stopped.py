@@ -89,7 +89,7 @@ class Stopped:
         if quick is not None and np.isfinite(quick.error):
             return quick
         products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
-        return self._iterate(gains, left, products)
+        return _finite(self._iterate(gains, left, products))
 
     @cached_property
     def _exits(self) -> np.ndarray:
@@ -99,9 +99,7 @@ class Stopped:
         factors = self.elimination
         with np.errstate(over="ignore", invalid="ignore"):
             values = factors.solve_left(gains) if left else factors.solve(gains)
-        if not np.isfinite(values).all():
-            raise Trapped(int(np.argmax(np.nan_to_num(values))))
-        return Solution(values, 8 * (self.n + 1) * EPSILON, ELIMINATION)
+        return _finite(Solution(values, 8 * (self.n + 1) * EPSILON, ELIMINATION))
 
     def _iterate(self, gains: np.ndarray, left: bool, products: int) -> Solution:
         step: Callable[[np.ndarray], np.ndarray]
@@ -121,6 +119,12 @@ class Stopped:
             # `leaving` is a rounded sum too.
             step, terms = rates.dot, np.diff(rates.indptr) + np.diff(self.moves.indptr)[self.inside]
         return Solution(*iterate(step, leaving, gains, terms, products), ITERATION)
+
+
+def _finite(solved: Solution) -> Solution:
+    if not np.isfinite(solved.values).all():
+        raise Trapped(int(np.argmax(np.nan_to_num(solved.values))))
+    return solved
 
 
 def _is_dense(moves: sp.csr_array) -> bool:
