@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from references.mixing import KINDS, MatrixFree, clustered_chain, distances_at
+from references.spectra import forbid_elimination, weakly_joined
 
 import walklab as wl
 from walklab.chains import distance
@@ -73,3 +74,14 @@ def test_matrix_free_curve():
 def test_bad_starts_are_refused(start):
     with pytest.raises(wl.InputError):
         wl.distance_curve(FLIP, 5, start)
+
+
+def test_a_curve_is_no_surer_than_pi(monkeypatch):
+    forbid_elimination(monkeypatch)
+    curve = wl.distance_curve(chain := weakly_joined(1_600, 1e-6), 100, start="5")
+    assert curve.floor == wl.stationary(chain).error
+    assert abs(curve.distances[-1] - 0.25) < curve.floor + 100 * 1e-6
+
+    monkeypatch.setattr("walklab.chains.mixing.DEFAULT_BUDGET", 1e8)
+    with pytest.raises(wl.OutOfReach, match="unproven"):
+        wl.distance_curve(weakly_joined(1_600, 1e-17), 100, start="5")

@@ -12,8 +12,9 @@ from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.linalg.blas import dasum, daxpy
 
-from walklab.chains.blas import one_blas_thread
+from walklab.chains.blas import EPSILON, one_blas_thread
 from walklab.chains.budget import DEFAULT_BUDGET, Budget
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.evolution import BATCH, Evolution
@@ -27,7 +28,7 @@ from walklab.records import Record
 if TYPE_CHECKING:
     import pandas as pd
 
-FLOOR = 1e-13
+FLOOR, WORST_FLOOR = 1e-13, 1e-3
 MOST_TIMES = 400
 MOST_STEPS_LISTED = 2_000_000
 CURVE_BUDGET = 4e10
@@ -42,7 +43,7 @@ Leap = Callable[[np.ndarray, int], np.ndarray]
 class DistanceCurve(Record):
     """`distances[i]` is the distance from π after `times[i]` steps, from what `start` describes.
 
-    Distances below `floor` are rounding error, and the curve ends at the first of them.
+    Distances below `floor` are lost in rounding or in the error of π; the first ends the curve.
     `worst_case` says whether they are the largest over all starts.
     """
 
@@ -69,9 +70,8 @@ def distance_curve(
     >>> distance_curve(Chain([[0.75, 0.25], [0.25, 0.75]]), 3).distances
     array([0.5   , 0.25  , 0.125 , 0.0625])
     """
-    T, law = whole_number("T", T), stationary(chain)
-    pi = law.pi
-    floor = max(FLOOR, law.error if law.error < 1e-6 else 100 * law.residual)
+    T, pi = whole_number("T", T), stationary(chain).pi
+    floor = max(FLOOR, _error_of_pi(chain))
     times = partial(_times, T, every_step)
     with one_blas_thread():
         if start is None:
@@ -101,6 +101,16 @@ def law_at(chain: Chain, law: Any, t: int) -> np.ndarray:
         return _lone_leaps(require_chain(chain), plain=True)(_law(chain, law), whole_number("t", t))
 
 
+def _error_of_pi(chain: Chain) -> float:
+    """In total variation. A law with residual r is within t·r of π, if the chain mixes in t."""
+    law = stationary(chain)
+    if law.error <= WORST_FLOOR:
+        return law.error
+    if not (error := mixing_time(chain).upper * max(law.residual, EPSILON)) <= WORST_FLOOR:
+        raise OutOfReach("The stationary law is unproven, so the distance from it is too.")
+    return error
+
+
 def _lone_leaps(chain: Chain, plain: bool = False) -> Leap:
     """Moves one vector: by steps while the leaps are short, and then by powers of the matrix."""
     evolution = Evolution(chain, Budget(math.inf), lone=True, plain=plain)
@@ -113,6 +123,10 @@ def _lone_leaps(chain: Chain, plain: bool = False) -> Leap:
             powers.append(Powers(chain, Budget(math.inf)))
         if powers and (steps > 1 or chain.n**2 < 8 * evolution.price(1, 1)):
             return powers[0].leap(vector[None], steps)[0]
+        if steps == 1:  # A recurrence would copy the vector several times for nothing.
+            evolution.budget.spend(evolution.price(1, 1))
+            evolution.report()
+            return chain.forward(vector)
         return evolution.forward(vector[None, :, None], steps)[0, :, 0]
 
     return leap
@@ -127,7 +141,9 @@ def _follow_law(
         return _fan_out(evolution, law - pi, pi, times, floor)
 
     def distance(deviation: np.ndarray) -> float:
-        return np.abs(_recentred(deviation, pi)).sum() / 2
+        # Recentred in place: a temporary for each pass would cost more than a matrix-free step.
+        daxpy(pi, deviation, a=-deviation.sum())
+        return dasum(deviation) / 2
 
     return _follow(law - pi, _lone_leaps(chain), distance, times, floor)
 
