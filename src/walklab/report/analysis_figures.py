@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from walklab.chains.analysis import Analysis
+from walklab.chains.blas import EPSILON
 from walklab.chains.distance import affordable_curve
 from walklab.chains.reversibility import balancing_law
 from walklab.chains.spectrum import spectrum
@@ -98,6 +99,7 @@ def eigenvalues(found: Analysis) -> Figure | None:
             f"{which} {len(ends.eigenvalues):,}{', and the least' * (not ends.complete)}"
         )
     gaps = np.sort(1 - np.abs(values[1:]))[: TOP_EIGENVALUES - 1]
+    gaps[gaps < 4 * EPSILON] = 0  # The modulus of a root of unity rounds to either side of 1.
     gaps[0] = ends.absolute_gap  # It can be known far below rounding.
     near.plot(np.arange(1, len(gaps) + 1), gaps, "o", color=style.BLUE, clip_on=False)
     near.set(title="the slowest of these", xlabel="rank", ylabel="1 − |eigenvalue|")

@@ -64,6 +64,9 @@ def analysis_json(found: Analysis) -> str:
         spectrum_error=ends and ends.error,
     )
 
+    law = found.stationary
+    put(law.proof if law else found.missing["stationary"], stationary_error=law and law.error)
+
     mixing = found.mixing
     no_time = found.missing["mixing"] if mixing is None else mixing.reason
     put(

@@ -1,7 +1,10 @@
 """One analysis as a self-contained page."""
 
+from contextlib import suppress
+
 from walklab import __version__
 from walklab.chains.analysis import Analysis
+from walklab.errors import OutOfReach
 from walklab.progress import announce
 from walklab.report import analysis_figures, style
 from walklab.report.analysis_words import behind_the_cut, paragraphs
@@ -43,8 +46,11 @@ def analysis_page(found: Analysis, name: str) -> str:
     with style.styled():
         for heading, draw, caption in FIGURES:
             announce(f"Drawing: {heading.lower()}")
-            if (figure := draw(found)) is not None:
-                figures.append((heading, style.svg_bytes(figure), figure.get_suptitle(), caption))
+            with suppress(OutOfReach):  # There is no curve where π is unproven, as the text says.
+                if (figure := draw(found)) is not None:
+                    figures.append(
+                        (heading, style.svg_bytes(figure), figure.get_suptitle(), caption)
+                    )
     behind = []
     if found.bottleneck is not None and found.stationary is not None:
         states = behind_the_cut(found, LISTED_NODES)

@@ -9,6 +9,7 @@ from walklab.chains.analysis import Analysis
 from walklab.chains.budget import DEFAULT_BUDGET
 from walklab.chains.mixing import MixingTime
 from walklab.chains.mixing_bounds import spectral_bracket
+from walklab.chains.spectrum import DOUBTFUL
 from walklab.graphs.graph import Graph
 from walklab.io.cells import quoted
 from walklab.io.found import counted
@@ -34,7 +35,7 @@ def paragraphs(found: Analysis) -> dict[str, str]:
         "Analyzed": _scope(found),
         "Mixes": _verdict(found),
         "Starts": _starts(found),
-        "Evidence": _evidence(found),
+        "Evidence": [*_evidence(found), *_doubt_of_pi(found)],
         "Spectrum": _spectrum(found),
         "Held back": _causes(found),
         "Try": _advice(found),
@@ -148,6 +149,16 @@ def _evidence(found: Analysis) -> Iterator[str]:
         yield f"The upper end comes from a random sketch, with a chance of error below {chance}."
 
 
+def _doubt_of_pi(found: Analysis) -> Iterator[str]:
+    law = found.stationary
+    if law is None:
+        yield f"The stationary law is out of reach. {found.missing['stationary']}"
+    elif law.error == math.inf:
+        yield "Take care: the stationary law could not be proven, and may be far off."
+    elif law.error > DOUBTFUL:
+        yield f"The stationary law is proven only to a relative {law.error:.0e}."
+
+
 def _spectrum(found: Analysis) -> Iterator[str]:
     ends = found.spectrum
     if ends is None:
@@ -156,9 +167,9 @@ def _spectrum(found: Analysis) -> Iterator[str]:
     if ends.lambda2 is None:
         return
     if ends.lambda_min is None:
-        yield f"It is not known to be real. The second largest modulus is {ends.slem:.8g},"
+        yield f"It is not known to be real. The second largest modulus is {_eigenvalue(ends.slem)},"
     else:
-        yield f"λ₂ = {ends.lambda2:.8g} and λ_min = {ends.lambda_min:.8g},"
+        yield f"λ₂ = {_eigenvalue(ends.lambda2.real)} and λ_min = {_eigenvalue(ends.lambda_min)},"
     yield f"so the absolute gap is {ends.absolute_gap:.4g}."
     if ends.reason:
         yield f"Take care: {ends.reason}."
@@ -171,9 +182,9 @@ def _spectrum(found: Analysis) -> Iterator[str]:
 def _oscillates(found: Analysis) -> bool:
     """Whether the slowest mode swings to and fro, which laziness would damp more than it costs."""
     ends = found.spectrum
-    if ends is None or ends.lambda2 is None or ends.slem < 0.5:
+    if ends is None or ends.lambda2 is None or ends.slem < 0.5 or ends.error == math.inf:
         return False
-    second = abs(1 + ends.lambda2) / 2
+    second = np.abs(1 + ends.eigenvalues[1:]).max() / 2
     return 1 - second > 1.2 * ends.absolute_gap
 
 
@@ -194,7 +205,9 @@ def _causes(found: Analysis) -> Iterator[str]:
     if found.structure.period is None:
         return
     if mixing is not None and mixing.worst_start is not None:
-        if found.structure.transient[found.chain.position(mixing.worst_start)]:
+        # One step from a slow closed class, a transient start is the worst but not the cause.
+        transient = found.structure.transient[found.chain.position(mixing.worst_start)]
+        if transient and not _cut_explains(found):
             yield "The worst start is transient: the walk must first leave it for good."
         elif _oscillates(found):
             yield "By oscillation: the walk is nearly periodic."
@@ -245,6 +258,11 @@ def _advice(found: Analysis) -> Iterator[str]:
 
 def _noun(found: Analysis) -> str:
     return "state" if found.graph is None else "node"
+
+
+def _eigenvalue(value: float) -> str:
+    """Eight digits, or as many as tell it from ±1."""
+    return f"{value:.{8 if 1 - abs(value) > 1e-7 else 15}g}"
 
 
 def _steps(count: float) -> str:

@@ -1,0 +1,49 @@
+import json
+
+import numpy as np
+import pytest
+from references.spectra import forbid_elimination, weakly_joined
+
+import walklab as wl
+from walklab.chains.analysis import analyze
+from walklab.graphs import families
+from walklab.report.analysis_figures import eigenvalues
+from walklab.report.analysis_json import analysis_json
+from walklab.report.analysis_page import analysis_page
+from walklab.report.analysis_words import paragraphs
+
+
+def test_an_unproven_law_is_called_so_everywhere(monkeypatch):
+    forbid_elimination(monkeypatch)
+    monkeypatch.setattr("walklab.chains.mixing.DEFAULT_BUDGET", 1e8)
+    found = analyze(weakly_joined(1_600, 1e-17))
+    assert "could not be proven" in paragraphs(found)["Evidence"]
+    assert "could not be proven" in analysis_page(found, "halves")
+    answer = json.loads(analysis_json(found))
+    assert answer["stationary_error"] is None
+    assert "only the residual" in answer["reasons"]["stationary_error"]
+
+
+def test_a_transient_start_is_not_blamed_for_a_slow_closed_class():
+    found = analyze(wl.Chain([[0, 1, 0], [0, 0.999, 0.001], [0, 0.0005, 0.9995]]))
+    assert found.mixing.worst_start == "0"
+    assert paragraphs(found)["Held back"].startswith("By a bottleneck")
+
+
+def test_laziness_is_not_advised_where_it_would_slow_the_walk():
+    turning = 0.999 * np.roll(np.eye(3), 1, axis=1) + 0.001 * np.eye(3)
+    chain = wl.Chain(np.kron(turning, [[0.999, 0.001], [0.001, 0.999]]))
+    assert wl.spectrum(chain).lambda2.real < 0
+    assert wl.mixing_time(chain.lazy()).lower > wl.mixing_time(chain).upper
+    assert "--lazy" not in paragraphs(analyze(chain)).get("Try", "")
+
+
+def test_an_eigenvalue_near_1_is_not_shown_as_1():
+    found = analyze(wl.Chain([[1 - 1e-10, 1e-10], [1e-10, 1 - 1e-10]]))
+    assert "λ₂ = 0.9999999998 " in paragraphs(found)["Spectrum"]
+
+
+@pytest.mark.parametrize("n", [7, 300])
+def test_roots_of_unity_are_drawn_with_no_gap(n):
+    figure = eigenvalues(analyze(families.cycle(n, directed=True)))
+    assert not figure.axes[1].lines[0].get_ydata().any()
