@@ -154,7 +154,8 @@ def test_the_defective_matrix_is_not_applicable(jump):
 
 
 def test_a_large_chain_is_confirmed_by_a_lower_bound_on_the_constant_but_never_refuted():
-    assert geometric(wl.pagerank_chain(families.cycle(2000))).verdict == "holds"
+    ring = geometric(wl.pagerank_chain(families.cycle(2000)))
+    assert ring.verdict == "holds" and math.isnan(ring.tables["convergence"]["slack"])
     assert geometric(wl.pagerank_chain(families.hypercube(11), 0.5)).verdict == "holds"
     assert geometric(wl.pagerank_chain(families.random_regular(2000, 3))).verdict == "undecided"
     assert geometric(wl.pagerank_chain(families.web(2000))).verdict == "undecided"
@@ -192,6 +193,11 @@ def test_pagerank_fails_when_jump_and_damping_are_confused():
     confused = replace(wl.pagerank(graph, 0.85), jump=0.15)
     assert "residual" in failed(pagerank(graph, ranks=confused))
     assert pagerank(graph, chain=wl.pagerank_chain(graph, 0.14)).verdict == "fails"
+
+
+@pytest.mark.filterwarnings("ignore::walklab.ToleranceWarning")
+def test_scores_without_a_useful_bound_are_undecided():
+    assert pagerank(BOWTIE, 1e-17).verdict == "undecided"
 
 
 def test_pagerank_fails_when_dead_ends_lose_mass():

@@ -1,6 +1,7 @@
 """Stepping a law, and comparing the distances on the way with a bound."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def under_bound(
 ) -> Comparison:
     """The comparison at the time when the distance, less the floor, is nearest to its bound."""
     at = int(np.argmax((distances - floor) / np.maximum(bounds, 1e-300)))
-    return at_most(f"{quantity} at t = {times[at]}", distances[at], bounds[at], floor)
+    found = at_most(f"{quantity} at t = {times[at]}", distances[at], bounds[at], floor)
+    return replace(found, telling=bool(distances[at] > floor))
 
 
 def thinned(**columns: np.ndarray) -> dict[str, np.ndarray]:

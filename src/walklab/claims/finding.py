@@ -19,6 +19,8 @@ class Comparison:
     doubt: str = ""
     #: A p-value, whose bound depends on how many the study has.
     statistical: bool = False
+    #: False where nearness to the bound is an artefact, and says nothing of the claim.
+    telling: bool = True
 
     @property
     def verdict(self) -> str:
@@ -27,7 +29,7 @@ class Comparison:
     @property
     def tightness(self) -> float | None:
         """How much of its room the measurement uses: 1 is on the bound."""
-        if self.measured is None or self.bound is None:
+        if self.measured is None or self.bound is None or not self.telling:
             return None
         if self.statistical:
             return abs(math.log(max(self.measured, 1e-300)) / math.log(self.bound))

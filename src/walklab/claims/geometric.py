@@ -1,6 +1,7 @@
 """Theorem 2: the distance falls geometrically, with the constant that its proof gives."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,9 @@ def geometric_convergence(chain: Chain, gap: Gap, start: np.ndarray, T: int) -> 
         comparison = Comparison(quantity, float(distances[-1]), doubt=expansion.doubt)
     else:
         comparison = under_bound(DISTANCE, times, distances, bounds, floor)
+        if expansion.at_least:  # That stand-in meets the curve at t = 0 by its making.
+            quantity = f"{comparison.quantity}, with a lower bound for C"
+            comparison = replace(comparison, quantity=quantity, telling=False)
         if comparison.met and (doubt := _doubt(gap, distances[-1] < floor, bounds, T)):
             comparison = comparison.doubted(doubt)
         elif not comparison.met and expansion.at_least:

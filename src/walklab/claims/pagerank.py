@@ -52,6 +52,9 @@ def pagerank_claim(
         under_bound("total variation", times, distances, bounds, floor),
         p_value("the surfers' positions", fit_p(ends, law)),
     ]
+    if ranks.error_bound > SETTLED:
+        doubt = f"At this α the scores are proven only to within {ranks.error_bound:.2g}."
+        comparisons = [each.doubted(doubt) if each.met else each for each in comparisons]
     summary = {
         "nodes": graph.n,
         "sigma": gap.sigma,
