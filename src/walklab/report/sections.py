@@ -202,7 +202,8 @@ SECTIONS = [
                 "mixing_times",
                 convergence.mixing_against_size,
                 "An exponent is the slope of ln t_mix against the log of n, of ln n for an "
-                "expander, or of k·ln k for the hypercube. A vertical line is a bracket.",
+                "expander, or of k·ln k for the hypercube. A vertical line is a bracket. Seeds "
+                "give their median, and a walk that never mixes is only in the table.",
             )
         ],
         [

@@ -64,10 +64,17 @@ def positive_gap(tables: Tables) -> str:
 def geometric_convergence(tables: Tables) -> str:
     rows = _holding(tables, "geometric-convergence", "convergence")
     rates = rows["observed_rate"] / rows["predicted_rate"]
-    sentence = f"At its closest the bound was {span(rows['slack'])} times the distance."
+    said = []
+    if rows["slack"].notna().any():
+        said.append(f"At its closest the bound was {span(rows['slack'])} times the distance.")
     if rates.notna().any():
-        sentence += f" The observed rate was {span(rates)} times the spectrum's, −ln(1 − σ)."
-    return sentence
+        said.append(f"The observed rate was {span(rates)} times the spectrum's, −ln(1 − σ).")
+    if rows["constant_is_lower_bound"].any():
+        said.append(
+            "Where a chain is too large for its eigenvectors, the curve stayed even under the "
+            "bound drawn with ‖π − p⁽⁰⁾‖₁/(n − 1), which C cannot be less than."
+        )
+    return " ".join(said)
 
 
 def logarithmic_mixing(tables: Tables) -> str:

@@ -29,6 +29,7 @@ CONTRAST: dict[str, Any] = {"color": ORANGE, "linestyle": "-"}
 THEORY: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1.2}
 COLOUR_MAP = "viridis"
 WIDTH = 8.4  # inches
+LEGEND_CHARACTERS = 112  # that fit across it, with about 8 for each entry's sample
 
 _SETTINGS: Any = {
     "text.parse_math": False,
@@ -109,6 +110,7 @@ def shared_legend(figure: Figure, columns: int = 4) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
+        columns = max(1, min(columns, LEGEND_CHARACTERS // (8 + max(map(len, entries)))))
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
 

@@ -17,6 +17,7 @@ class Growth(NamedTuple):
     variable: Callable[[Any], Any] = np.asarray
 
 
+SIZES = ("graph.n", "graph.rows", "graph.cols", "graph.path")
 KNOWN_GROWTH = {
     "cycle": Growth("n²", 2),
     "path": Growth("n²", 2),
@@ -50,8 +51,10 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for claim, cases in claims.groupby("claim", sort=False):
         counts = [int((cases["verdict"] == verdict).sum()) for verdict in VERDICTS]
-        verdict = next(name for name, count in zip(VERDICTS, counts, strict=True) if count)
-        tightest = worst_first(cases[cases["verdict"] == verdict]).iloc[0]
+        # Fixed examples that hold must not speak for a user's graph that was never decided.
+        deciding = cases[~cases["fixed"] | cases["fixed"].all() | (cases["verdict"] == FAILS)]
+        verdict = next(name for name in VERDICTS if (deciding["verdict"] == name).any())
+        tightest = worst_first(deciding[deciding["verdict"] == verdict]).iloc[0]
         head = [claim, CLAIMS[claim].label, verdict, len(cases)]
         rows.append([*head, *counts, tightest["case"], *tightest[shown]])
     columns = ["claim", "label", "verdict", "cases", *counted, "tightest_case", *shown]
@@ -60,11 +63,10 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
 
 def families(times: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Rows that differ only in size or seed, by a name such as "cycle, lazy=0.5"."""
-    sizes = {"graph.n", "graph.rows", "graph.cols", "graph.path"}
     others = [c for c in times if c in ("lazy", "eps", "alpha", "chain") or c.startswith("graph.")]
     found = {}
     for family, rows in times.groupby("graph", sort=False):
-        varying = [c for c in others if c not in sizes and rows[c].nunique() > 1]
+        varying = [c for c in others if c not in SIZES and rows[c].nunique() > 1]
         for values, part in rows.groupby(["graph", *varying], sort=False, dropna=False):
             settings = (
                 f"{c.removeprefix('graph.')}={v}" for c, v in zip(varying, values[1:], strict=True)
@@ -73,25 +75,36 @@ def families(times: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return found
 
 
+def by_size(family: pd.DataFrame) -> pd.DataFrame:
+    """The median over seeds at each size asked for, since a largest component varies by chance."""
+    sizes = [c for c in (*SIZES, "k", "subject") if c in family and family[c].notna().all()]
+    columns = ["nodes", "t_mix_lower", "t_mix_upper"]
+    return family.groupby(sizes)[columns].median().astype(float).sort_values("nodes")
+
+
+def known_growth(family: pd.DataFrame) -> Growth | None:
+    """The textbook law, where the family has the shape that it is about."""
+    first = family.iloc[0].dropna()
+    lopsided = "graph.rows" in first and (family["graph.rows"] / family["graph.cols"]).nunique() > 1
+    thin = first.get("graph.branching", 2) < 2 or first.get("graph.degree", 3) < 3
+    other_walk = first["chain"] != "walk" or first.get("graph.directed", False)
+    return None if lopsided or thin or other_walk else KNOWN_GROWTH.get(first["graph"])
+
+
 def mixing_fits(times: pd.DataFrame) -> pd.DataFrame:
     """The slope of ln t_mix against the log of the known law's variable, over the larger sizes."""
-    settled = times[(times["t_mix_lower"] == times["t_mix_upper"]) & (times["nodes"] > 2)]
-    settled = settled[np.isfinite(settled["t_mix_upper"]) & (settled["t_mix_upper"] > 0)]
     rows = []
-    for name, part in families(settled[~settled["graph"].isin(["file", "edges"])]).items():
-        sizes = part["nodes"].unique()
-        if len(sizes) < 3:
+    for name, family in families(times[~times["graph"].isin(["file", "edges", "union"])]).items():
+        part = by_size(family).query("0 < t_mix_lower == t_mix_upper < inf and nodes > 2")
+        if part["nodes"].nunique() < 3:
             continue
-        part = part[part["nodes"] >= sizes[min(len(sizes) // 2, len(sizes) - 3)]]
-        first = part.iloc[0]
-        plain = first["chain"] == "walk" and not part.get("graph.directed", pd.Series()).any()
-        known = KNOWN_GROWTH.get(first["graph"]) if plain else None
-        variable = (known or Growth("", 0)).variable(part["nodes"].to_numpy(float))
-        slope = np.polyfit(np.log(variable), np.log(part["t_mix_upper"].to_numpy(float)), 1)[0]
+        part, known = part.iloc[min(len(part) // 2, len(part) - 3) :], known_growth(family)
+        variable = (known or Growth("", 0)).variable(part["nodes"].to_numpy())
+        slope = np.polyfit(np.log(variable), np.log(part["t_mix_upper"].to_numpy()), 1)[0]
         rows.append(
             {
                 "family": name,
-                "sizes": f"{part['nodes'].min()} to {part['nodes'].max()}",
+                "sizes": f"{part['nodes'].min():.0f} to {part['nodes'].max():.0f}",
                 "known_law": known.law if known else "",
                 "known_exponent": known.exponent if known else np.nan,
                 "fitted_exponent": round(slope, 6),

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from walklab.report import style
 from walklab.report.figures.choosing import by_case, showcase
 from walklab.report.study import Tables
-from walklab.report.summaries import KNOWN_GROWTH, families
+from walklab.report.summaries import by_size, families, known_growth
 
 MOST_FAMILIES = 8
 
@@ -14,7 +14,10 @@ MOST_FAMILIES = 8
 def distance_and_bound(tables: Tables) -> Figure:
     cases = showcase(tables, "geometric-convergence", "distances")
     figure, grid = style.panels("Does the distance stay under C·n·exp(−σt)?", len(cases))
+    stand_in = tables["convergence"].set_index("case")["constant_is_lower_bound"]
     for axes, (title, rows) in zip(grid, cases, strict=True):
+        if stand_in[rows["case"].iloc[0]]:
+            title += "\n(with a lower bound for C)"
         axes.plot(rows["t"], rows["distance"].clip(lower=1e-13), **style.MEASURED, label="measured")
         if rows["bound"].notna().any():
             axes.plot(rows["t"], rows["bound"].clip(lower=1e-13), **style.THEORY, label="bound")
@@ -82,25 +85,34 @@ def mixing_against_gap(tables: Tables) -> Figure | None:
 
 def mixing_against_size(tables: Tables) -> Figure | None:
     rows = tables["mixing_times"]
-    rows = rows[np.isfinite(rows["t_mix_lower"]) & (rows["t_mix_lower"] > 0)]
-    if rows.empty:
+    drawn = {
+        name: (family, by_size(family).query("0 < t_mix_lower < inf"))
+        for name, family in families(rows).items()
+    }
+    drawn = {name: pair for name, pair in drawn.items() if len(pair[1])}
+    if not drawn:
         return None
     fits = tables["mixing_fits"].set_index("family") if "mixing_fits" in tables else None
     figure, (axes,) = style.panels("How does the mixing time grow with the graph?", height=3.8)
-    for number, (name, part) in enumerate(list(families(rows).items())[:MOST_FAMILIES]):
-        nodes, times = part["nodes"].to_numpy(float), part["t_mix_lower"].to_numpy(float)
+    for number, (name, (family, part)) in enumerate(list(drawn.items())[:MOST_FAMILIES]):
+        nodes, times = part["nodes"].to_numpy(), part["t_mix_lower"].to_numpy()
         look, label = style.series(number), style.short(name)
-        if name == "file":
+        if family["graph"].iloc[0] == "file":
             look["linestyle"] = ""
-            for x, y, subject in zip(nodes[:20], times, part["subject"], strict=False):
+            for x, y, subject in zip(
+                nodes[:20], times, part.index.get_level_values("subject"), strict=False
+            ):
                 axes.annotate(style.short(subject, 24), (x, y), (4, 4), textcoords="offset points")
-        if fits is not None and name in fits.index and fits.loc[name, "known_law"]:
-            known, fit = KNOWN_GROWTH[part["graph"].iloc[0]], fits.loc[name]
+        if fits is not None and name in fits.index and (known := known_growth(family)):
+            fit = fits.loc[name]
             law = known.variable(nodes) ** known.exponent
             axes.plot(nodes, style.positive(law * times[-1] / law[-1]), **style.THEORY, zorder=3)
             label += f": {known.law}, exponent {fit['fitted_exponent']:.2f} for {known.exponent}"
         axes.plot(nodes, times, **look, label=label)
         axes.vlines(nodes, times, style.positive(part["t_mix_upper"]), look["color"])
+        if (open_ended := np.isinf(part["t_mix_upper"].to_numpy())).any():
+            ends = nodes[open_ended], times[open_ended]
+            axes.plot(*ends, "k^", fillstyle="none", markersize=11, label="only a lower bound")
     if fits is not None:
         axes.plot([], [], **style.THEORY, label="known law, through the last point")
     axes.set(xlabel="nodes", ylabel="mixing time")

@@ -92,6 +92,7 @@ def surfer_error(tables: Tables) -> Figure:
 
 
 def leading_pages(rows: pd.DataFrame) -> pd.DataFrame:
-    """The first five pages of the last graph, at up to three values of α."""
-    last = _curves(rows, 2)[-1][1]
-    return pd.concat([part.head(5) for _, part in by_case(last, 3)])
+    """The first five pages at a few values of α, for up to eight graphs."""
+    graphs = _curves(rows, 8)
+    cases = (part for _, graph in graphs for _, part in by_case(graph, 3 if len(graphs) < 3 else 1))
+    return pd.concat([part.head(5) for part in cases])

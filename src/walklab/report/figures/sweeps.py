@@ -15,19 +15,8 @@ from walklab.report.figures.choosing import spread
 from walklab.report.section import Plot
 from walklab.report.study import Tables
 
-PLAIN_SETTINGS: tuple[str, ...] = (
-    "graph",
-    "target",
-    "sampler",
-    "chain",
-    "start",
-    "alpha",
-    "k",
-    "T",
-    "eps",
-    "lazy",
-)
-PLAIN_SETTINGS += ("component", "budget", "chains", "starts", "burn_in", "thin")
+KINDS = ("graph", "target", "sampler", "chain", "start", "starts", "component")
+NUMBERS = ("alpha", "k", "T", "eps", "lazy", "budget", "chains", "burn_in", "thin")
 MOST_CURVES = 8
 #: With fewer cases of a family, the claims' own figures already show the usual axes.
 MANY_CASES = 24
@@ -42,8 +31,11 @@ def sweep_plot(table: str, column: str, name: str) -> Plot:
 
 def _sweep(table: str, column: str, name: str, tables: Tables) -> Figure | None:
     rows = tables[table]
-    rows = rows[np.isfinite(rows[column].astype(float))]
-    settings = [c for c in rows if (c in PLAIN_SETTINGS or "." in c) and rows[c].nunique() > 1]
+    exact = np.isfinite(rows[column].astype(float))
+    if column == "t_mix_lower":
+        exact &= rows[column] == rows["t_mix_upper"]
+    rows = rows[exact]
+    settings = [c for c in rows if (c in KINDS + NUMBERS or "." in c) and rows[c].nunique() > 1]
     numeric = sorted((c for c in settings if _is_axis(rows, c)), key=lambda c: -rows[c].nunique())
     seeds = "seed" in rows and rows["seed"].nunique() > 1
     x = numeric[0] if numeric else "seed"
@@ -52,13 +44,21 @@ def _sweep(table: str, column: str, name: str, tables: Tables) -> Figure | None:
         return None
     rows = rows[rows[x].notna()].astype({x: float, column: float})
     others = [c for c in settings if c != x and rows[c].nunique() > 1]
-    y = next((c for c in numeric if c in others and _is_grid(rows, x, c)), None)
+    # A heat map would blend unlike things, so it shows the kind that has most cases.
+    kinds = [c for c in others if c not in numeric]
+    kind, mapped = max(_groups(rows, kinds), key=lambda group: len(group[1]))
+    y = next((c for c in numeric if c in others and _is_grid(mapped, x, c)), None)
     figure, grid = style.panels(f"How does {name} move over the sweep?", 2 if y else 1, height=3.3)
     _curves(grid[0], rows, x, column, others)
-    grid[0].set(xlabel=x, ylabel=name, title="Median, and range over seeds" if seeds else "")
+    notes = ["Median, and range over seeds"] if seeds else []
+    if not exact.all():
+        notes.append(f"Left out, as infinite or not known: {np.sum(~exact):,} of {len(exact):,}")
+    grid[0].set(xlabel=x, ylabel=name, title="\n".join(notes))
     if y:
-        _heat_map(grid[1], rows, x, y, column, name)
-    style.shared_legend(figure, 4 if len(others) < 2 else 2)
+        _heat_map(grid[1], mapped, x, y, column, name)
+        blended = len(mapped) > len(mapped.drop_duplicates([x, y]))
+        grid[1].set_title("\n".join(filter(None, [kind, "Median over all else" * blended])))
+    style.shared_legend(figure)
     return figure
 
 
@@ -73,7 +73,20 @@ def _by_kind(rows: pd.DataFrame) -> Any:
 
 def _is_grid(rows: pd.DataFrame, x: str, y: str) -> bool:
     pairs = rows[[x, y]].dropna().drop_duplicates()
-    return len(pairs) > 0.75 * pairs[x].nunique() * pairs[y].nunique()
+    across, up = pairs[x].nunique(), pairs[y].nunique()
+    return min(across, up) > 1 and len(pairs) > 0.75 * across * up
+
+
+def _groups(rows: pd.DataFrame, settings: list[str]) -> list[tuple[str, pd.DataFrame]]:
+    """The rows that agree in `settings`, with a label that says how."""
+    found = []
+    for values, part in (
+        rows.groupby(settings, sort=False, dropna=False) if settings else [((), rows)]
+    ):
+        given = zip(settings, values, strict=True)
+        words = [f"{key}={value}" for key, value in given if pd.notna(value) and value != ""]
+        found.append((style.short(", ".join(words), 48), part))
+    return found
 
 
 def _wide(values: pd.Series) -> bool:
@@ -81,15 +94,10 @@ def _wide(values: pd.Series) -> bool:
 
 
 def _curves(axes: Axes, rows: pd.DataFrame, x: str, column: str, others: list[str]) -> None:
-    groups = list(rows.groupby(others, sort=False, dropna=False)) if others else [((), rows)]
-    for number, (values, part) in enumerate(spread(groups, MOST_CURVES)):
-        given = zip(others, values, strict=True)
-        label = ", ".join(
-            f"{key}={value}" for key, value in given if pd.notna(value) and value != ""
-        )
+    for number, (label, part) in enumerate(spread(_groups(rows, others), MOST_CURVES)):
         band = part.groupby(x)[column].agg(["min", "median", "max"])
         look = style.series(number, len(band))
-        axes.plot(band["median"], **look, label=style.short(label, 48))
+        axes.plot(band["median"], **look, label=label)
         if (band["min"] < band["max"]).any():
             axes.fill_between(band.index, band["min"], band["max"], color=look["color"], alpha=0.2)
     style.log_scale(axes, "x" * _wide(rows[x]) + "y" * _wide(rows[column]))
@@ -104,7 +112,7 @@ def _heat_map(axes: Axes, rows: pd.DataFrame, x: str, y: str, column: str, name:
     for axis, values in ((axes.xaxis, cells.columns), (axes.yaxis, cells.index)):
         places = spread(range(len(values)), 6)
         axis.set_ticks(places, [f"{values[place]:.4g}" for place in places])
-    axes.set(xlabel=x, ylabel=y, title="Median over all else")
+    axes.set(xlabel=x, ylabel=y)
     bar = axes.figure.colorbar(
         image, label=name, format=FuncFormatter(lambda v, _: style.power_text(v))
     )
