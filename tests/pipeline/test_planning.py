@@ -58,8 +58,8 @@ def test_sweeps_give_clean_values(text, expected):
 def test_whole_numbers_may_be_written_as_floats():
     steps = values(planned("experiment=pagerank alpha=0.1 T=1e5"), "pagerank", "T")
     assert steps == [100_000] and type(steps[0]) is int
-    sizes = planned("experiment=mixing graph=path graph.n=logrange(10,1000,3)")
-    assert values(sizes, "graph", "graph.n") == [10, 100, 1000]
+    sizes = planned("experiment=mixing graph=path graph.n=logrange(1e1,1e3,5)")
+    assert values(sizes, "graph", "graph.n") == [10, 32, 100, 316, 1000]
 
 
 @pytest.mark.parametrize(
@@ -223,11 +223,13 @@ def test_a_global_experiment_outranks_the_config():
         ("claims: [pagerank\n", "compose|YAML"),
         ("parts: [a, b]", "mapping"),
         ("alpha: 0.2", "nothing to do"),
+        ("claims: [time-average]\nsweep: {seed: [1, 2]}", "reads seed"),
+        ("claims: [pagerank]\ngraph: {name: edges, edges: [[1_1, 11]]}", "misreads 1_1"),
     ],
 )
 def test_a_bad_experiment_file_is_named(experiment, message):
     with pytest.raises(InputError, match=message):
-        planned("", experiment)
+        planned("T=5", experiment)
 
 
 @pytest.mark.parametrize("name", [*FILES.options("experiment"), "mine"])
@@ -256,6 +258,28 @@ def test_init_copies_a_config_that_counts_and_overwrites_nothing():
     config.write_text(config.read_text().replace("[0.05, 0.15, 0.5]", "0.33"))
     assert "Copied 0 files" in CliRunner().invoke(main, ["init"]).output
     assert set(values(plan_command([], Path("config")), "ranking", "alpha")) == {0.33}
+
+
+def test_fixed_examples_keep_their_chains_whatever_the_config_says():
+    CliRunner().invoke(main, ["init"])
+    config = Path("config/config.yaml")
+    config.write_text(config.read_text().replace("lazy: 0 ", "lazy: 0.5 "))
+    names = labels(plan_command([], Path("config")), "time-average")
+    assert "path3" in names and "barbell n=12, lazy=0.5" in names
+
+
+def test_a_part_inherits_claims_and_measurements_separately():
+    own = "claims: [walk-counts]\nparts: {a: {measure: [drawing]}}"
+    assert {c.stage for c in planned("", own).cases.values()} == {"graph", "walk-counts", "drawing"}
+
+
+def test_typed_graphs_that_begin_alike_have_one_name_each_in_every_stage():
+    own = """
+        parts:
+          a: {claims: [walk-counts], graph: {name: edges, label: g, edges: [[1, 2]]}}
+          b: {claims: [time-average], graph: {name: edges, label: g, edges: [[1, 3]]}}
+    """
+    assert labels(planned("", own), "time-average") == ["g (2)"]
 
 
 def test_cheap_cases_share_a_job_and_a_costly_one_has_its_own():

@@ -37,6 +37,12 @@ def test_snakemake_refuses_settings_outside_the_overrides(tmp_path):
     assert 'overrides="alpha=0.1"' in printed
 
 
+def test_bad_flags_and_a_copied_link_are_bad_input(tmp_path):
+    assert "slurmm" in walklab("run", *TINY, "--", "--executor", "slurmm", cwd=tmp_path, status=2)
+    (tmp_path / "results/latest").mkdir()
+    assert "should be a link" in walklab("run", *TINY, cwd=tmp_path, status=2)
+
+
 def test_a_sweep_grows_prunes_and_reproduces(tmp_path):
     walklab("run", *TINY, "graph.n=5,6", cwd=tmp_path)
     first = (tmp_path / "results/latest").resolve()

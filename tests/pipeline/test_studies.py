@@ -10,7 +10,10 @@ import pytest
 
 import walklab as wl
 from walklab.pipeline.config.graphs import GRAPHS
+from walklab.pipeline.layout import Results
+from walklab.pipeline.planner import plan_command
 from walklab.pipeline.reproduce import causes, compare, replan
+from walklab.pipeline.status import is_finished
 
 STORED = Path(__file__).parent / "stored-study-1"
 
@@ -63,6 +66,54 @@ def test_walks_take_the_largest_component_and_pagerank_the_whole(study_of):
     assert list(study["spectra"]["nodes"]) == [3, 5]
     assert study["spectra"]["lambda2"].to_numpy() == pytest.approx([-0.5, 0.85])
     assert "leaves out 2 of the nodes and 1 of the edges" in study["graphs"]["notes"][0]
+
+
+def test_the_examples_do_not_speak_for_a_users_graph(study_of):
+    dag = "graph=edges", "graph.edges=[[a,b],[b,c]]", "graph.directed=true"
+    study = study_of(*dag, "claims=time-average,logarithmic-mixing,walk-counts", "T=50")
+    assert list(study["scoreboard"]["verdict"]) == ["holds", "not-applicable", "not-applicable"]
+    assert (study["scoreboard"]["holds"] > 0).all()
+
+
+def test_a_start_that_one_replicate_cuts_off_does_not_stop_the_sweep(study_of):
+    graphs = "graph=erdos_renyi", "graph.n=30", "graph.p=0.04", "seed=range(8)"
+    study = study_of("experiment=convergence", "claims=walk-evolution", *graphs, "start=0")
+    assert set(study["claims"]["verdict"]) == {"holds", "not-applicable"}
+
+
+def test_exponents_need_real_sizes_and_laws_their_own_shape(study_of):
+    noise = "graph=erdos_renyi", "graph.n=12", "graph.p=0.25", "lazy=0.5", "seed=range(12)"
+    assert "mixing_fits" not in study_of("experiment=mixing", *noise, report=True)
+    strips = study_of("experiment=mixing", "graph=torus", "graph.rows=9,17,33", "graph.cols=3")
+    assert list(strips["mixing_fits"]["known_law"]) == [""]
+
+
+def test_a_sweep_figure_never_draws_a_bracket_as_a_value(study_of):
+    graphs = "graph=random_regular", "graph.n=200", "graph.degree=3,4,5", "budget=1e4,1e12"
+    study = study_of("experiment=mixing", *graphs, report=True)
+    assert "not known: 3 of 6" in (study.path / "figures/sweep-mixing_times.svg").read_text("utf-8")
+
+
+def test_a_study_is_renewed_when_its_input_moves_and_keeps_a_users_edits(study_of, tmp_path):
+    def finished(path):
+        plan = plan_command(["experiment=mixing", "graph=file", f"graph.path={path}"])
+        return is_finished(plan, Results(tmp_path))
+
+    Path("g.txt").write_text("a b\nb a\nb b\n")
+    table = (
+        study_of("experiment=mixing", "graph=file", "graph.path=g.txt").path / "tables/graphs.csv"
+    )
+    written = table.read_text()
+    assert finished("g.txt")
+    Path("data").mkdir()
+    shutil.copy("g.txt", "data")
+    assert not finished("data/g.txt")
+    table.write_text(written.replace("2", "9"))
+    assert not finished("g.txt")
+    study = study_of("experiment=mixing", "graph=file", "graph.path=data/g.txt")
+    assert finished("data/g.txt") and "data/g.txt" in study.provenance["command"]
+    (kept,) = table.parent.glob("graphs.edited-*.csv")
+    assert (table.read_text(), kept.read_text()) == (written, written.replace("2", "9"))
 
 
 def test_a_transition_matrix_is_its_own_chain(study_of):

@@ -1,4 +1,4 @@
-"""Killing a sweep at random moments. `python tests/references/kills.py 50` does it 50 times."""
+"""Killing a sweep at random moments. Usage: python tests/references/kills.py KILLS [SEED]"""
 
 import os
 import random
@@ -65,8 +65,8 @@ def _is_running(process):
     return False
 
 
-def main(kills):
-    rng, done = random.Random(0), 0
+def main(kills, seed=0):
+    rng, done = random.Random(seed), 0
     with tempfile.TemporaryDirectory() as scratch:
         began = time.monotonic()
         walklab("run", *SWEEP, cwd=scratch)
@@ -91,4 +91,4 @@ def main(kills):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))

@@ -72,13 +72,16 @@ def _verdicts(findings: list[tuple[Case, Finding]], plan: Plan) -> dict[str, lis
     claims, comparisons = [], []
     for case, finding in findings:
         verdict, deciding, reason = finding.judge(level)
-        claims.append(
-            (case, _row(case, deciding, verdict, reason) | {"part": plan.parts[case.key]})
-        )
+        claims.append((case, _row(case, deciding, verdict, reason) | _origin(case, plan)))
         for each in (comparison.at_level(level) for comparison in finding.comparisons):
             own = NOT_APPLICABLE if finding.missing else each.verdict
-            comparisons.append((case, _row(case, each, own, each.doubt)))
+            comparisons.append((case, _row(case, each, own, finding.missing or each.doubt)))
     return {"claims": claims, "comparisons": comparisons}
+
+
+def _origin(case: Case, plan: Plan) -> dict[str, Any]:
+    part = plan.parts[case.key]
+    return {"part": part, "fixed": plan.config["parts"][part].get("fixed", False)}
 
 
 def _row(case: Case, comparison: Comparison, verdict: str, reason: str) -> dict[str, Any]:

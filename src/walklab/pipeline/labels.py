@@ -21,10 +21,16 @@ def label_cases(cases: Collection[Case]) -> dict[str, str]:
     for case in cases:
         for key in Settings.model_fields.keys() & case.params.keys():
             values[case.stage, key].add(case.params[key])
+    namesakes: dict[str, dict[str, int]] = defaultdict(dict)
     labels, used = {}, Counter[tuple[str, str]]()
     for case in cases:
         params = case.params | {key: tails[path] for key, path in case.paths.items()}
         words = [case.subject] if case.subject else []
+        if params.get("graph") in ("edges", "union"):
+            # Their names are cut short or freely chosen, so two graphs can have one.
+            graph = repr([value for key, value in params.items() if key.startswith("graph.")])
+            number = namesakes[case.subject].setdefault(graph, len(namesakes[case.subject]) + 1)
+            words = [case.subject if number == 1 else f"{case.subject} ({number})"]
         if "graph.path" in params:
             words = [params["graph.path"] + case.subject.removeprefix(case.params["graph.path"])]
         if not words and params.get("target") in ON_NODES:

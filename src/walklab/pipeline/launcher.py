@@ -15,7 +15,7 @@ from walklab.pipeline.jobs import FATAL
 from walklab.pipeline.layout import WORKFLOW_ROOT, Results
 from walklab.pipeline.planner import Plan
 from walklab.pipeline.run import Run, all_runs
-from walklab.pipeline.status import is_finished, missing_cases, point_latest
+from walklab.pipeline.status import check_latest, is_finished, missing_cases, point_latest
 from walklab.progress import announce
 
 # It leads Snakemake's process group, and wakes when our end of its pipe closes, however we end.
@@ -29,6 +29,7 @@ class WorkflowBroke(Exception):
 
 def launch(plan: Plan, results: Results, cores: int, flags: Sequence[str] = ()) -> str | None:
     """Bring the study up to date. If `flags` kept Snakemake from that, return what it printed."""
+    check_latest(results)
     if is_finished(plan, results):
         point_latest(results, plan.study)
         return None
@@ -50,8 +51,8 @@ def launch(plan: Plan, results: Results, cores: int, flags: Sequence[str] = ()) 
                 raise InputError(f"{plan.labels[key]}: {failure.message}")
         lines = printed.splitlines()
         said = [line.removeprefix(FATAL) for line in lines if line.startswith(FATAL)]
-        if refused := [line for line in lines if line.startswith("snakemake: error")]:
-            raise InputError(refused[0])
+        if flags and not said and "Building DAG" not in printed:
+            raise InputError(f"Snakemake refused its flags. {' '.join(lines[-1:])}")
         raise WorkflowBroke(
             f"{said[0] if said else 'A job broke.'}\nFinished cases are kept, and the same command "
             f"goes on from them. The log is {log}"

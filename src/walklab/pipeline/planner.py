@@ -11,7 +11,7 @@ from typing import Any
 
 from walklab.errors import InputError
 from walklab.pipeline.cases import Case, CaseBook
-from walklab.pipeline.config.experiment import Axis, Experiment
+from walklab.pipeline.config.experiment import Axis, Experiment, Part
 from walklab.pipeline.config.fields import Settings
 from walklab.pipeline.config.groups import GROUPS
 from walklab.pipeline.config.points import Point, refuse_past_limit
@@ -27,12 +27,17 @@ class Plan:
     study: str
     cases: dict[str, Case]
     labels: dict[str, str]
-    #: The part that first asked for each case.
+    #: The part that first asked for each case; an open one if there is any.
     parts: dict[str, str]
     config: dict[str, Any]
     command: str
     #: Where relative paths start.
     folder: str
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The SHA-256 of every file read, by its path."""
+        return {path: sha for case in self.cases.values() for path, sha in case.files.items()}
 
 
 def plan_command(overrides: Sequence[str], config_dir: Path | None = None) -> Plan:
@@ -43,7 +48,7 @@ def plan_command(overrides: Sequence[str], config_dir: Path | None = None) -> Pl
 
 
 def plan(experiment: Experiment, command: str, folder: Path) -> Plan:
-    book, parts = CaseBook(folder), dict[str, str]()
+    book, parts = CaseBook(folder), dict[str, Part]()
     points = {part.name: Point(part) for part in experiment.parts}
     counts = Counter[str]()
     for part in experiment.parts:
@@ -51,16 +56,18 @@ def plan(experiment: Experiment, command: str, folder: Path) -> Plan:
             for spec in points[part.name].each(partial(spec_of, stage)):
                 case = book.add(spec)
                 for key in (*case.inputs.values(), case.key):
-                    parts.setdefault(key, part.name)
+                    if key not in parts or (parts[key].fixed and not part.fixed):
+                        parts[key] = part
                 counts[stage] += 1
                 refuse_past_limit(counts[stage])
     _refuse_unread(experiment, points)
     labels = label_cases(book.cases.values())
     config = experiment.to_data({name: point.read for name, point in points.items()})
-    prose = [experiment.title, *(part.about for part in experiment.parts)]
-    identity = digest([prose, [(key, labels[key], parts[key]) for key in book.cases]], 10)
+    prose = [experiment.title, *((part.about, part.fixed) for part in experiment.parts)]
+    asked_by = {key: part.name for key, part in parts.items()}
+    identity = digest([prose, [(key, labels[key], asked_by[key]) for key in book.cases]], 10)
     study = f"{re.sub(r'[^A-Za-z0-9_.-]', '_', experiment.name)}-{identity}"
-    return Plan(study, book.cases, labels, parts, config, command, str(folder))
+    return Plan(study, book.cases, labels, asked_by, config, command, str(folder))
 
 
 def _refuse_unread(experiment: Experiment, points: dict[str, Point]) -> None:
@@ -68,12 +75,11 @@ def _refuse_unread(experiment: Experiment, points: dict[str, Point]) -> None:
     read = [pair for point in points.values() for pair in point.read if isinstance(pair[0], Axis)]
     commanded = {key for axis, key in read if axis.source == "command"}  # type: ignore[union-attr]
     unread = [key for key in experiment.overridden if key not in commanded]
-    # An override may rightly leave a parameter in the experiment file without its option.
-    if not experiment.overridden:
-        axes = [axis for part in experiment.parts for axis in part.axes]
-        written = {key for axis in axes if axis.source == "experiment" for key in axis.named}
-        keys_read = {key for _, key in read}
-        unread = sorted(key for key in written - keys_read if key.partition(".")[0] in keys_read)
+    if not experiment.reshaped:
+        axes = [a for part in experiment.parts for a in part.axes if a.source == "experiment"]
+        # A single plain value may be there for other claims; a sweep or a parameter is not.
+        meant = {key for a in axes for key in a.named if len(a.points) > 1 or "." in key}
+        unread += sorted(meant - {key for _, key in read})
     if unread:
         raise InputError(_why_unread(experiment, unread[0]))
 

@@ -1,18 +1,18 @@
 """The last two rules: draw the figures, then write the page and move the study into place."""
 
 import platform
+import shutil
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from walklab import __version__
-from walklab.pipeline.fingerprint import code_digest, library_versions, report_digest
+from walklab.pipeline.fingerprint import code_digest, file_digest, library_versions
 from walklab.pipeline.run import Run
 from walklab.pipeline.stages import STAGES
-from walklab.pipeline.status import point_latest
+from walklab.pipeline.status import point_latest, provenance_of, request_digest
 from walklab.pipeline.store import read_json, write_json
 from walklab.report.study import FORMAT, PROVENANCE, Study, Tables
 
@@ -35,9 +35,9 @@ def write_report(run: Run) -> None:
     page = render_report(Study(run.draft, _tables(run), plan.config, provenance))
     (run.draft / "report.html").write_text(page, encoding="utf-8")
     files = sorted(str(p.relative_to(run.draft)) for p in run.draft.rglob("*") if p.is_file())
-    provenance["files"] = {name: (run.draft / name).stat().st_size for name in files}
+    provenance["files"] = {name: file_digest(run.draft / name) for name in files}
     write_json(run.draft / PROVENANCE, provenance, indent=1)
-    _move_into_place(run.draft, run.results.root / plan.study, files)
+    _move_into_place(run, provenance["files"])
     point_latest(run.results, plan.study)
 
 
@@ -59,23 +59,33 @@ def _provenance(run: Run) -> dict[str, Any]:
         "platform": platform.platform(),
         "versions": versions,
         "code": {topic: code_digest(f"pipeline.compute.{topic}") for topic in topics},
-        "report_code": report_digest(),
-        "inputs": {path: sha for case in plan.cases.values() for path, sha in case.files.items()},
+        "request": request_digest(plan),
+        "inputs": plan.inputs,
         "cases": len(plan.cases),
         "cases_computed": run.cases_counted(),
         **read_json(run.folder / "gathered.json"),
     }
 
 
-def _move_into_place(draft: Path, study: Path, files: list[str]) -> None:
-    """A new study appears whole. An old one is renewed file by file, so that notes in it stay."""
+def _move_into_place(run: Run, files: dict[str, str]) -> None:
+    """A new study appears whole. An old one is renewed file by file, keeping users' work."""
+    study = run.results.root / run.plan.study
     try:
-        draft.rename(study)
+        run.draft.rename(study)
+        return
     except OSError:
         if not study.is_dir():
             raise
-        for name in [*files, PROVENANCE]:
-            (study / name).parent.mkdir(exist_ok=True)
-            (draft / name).replace(study / name)
-        if "tables/errors.csv" not in files:
-            (study / "tables" / "errors.csv").unlink(missing_ok=True)
+    before = provenance_of(run.plan, run.results).get("files", {})
+    # Only files that are really in the folder, whatever its provenance lists.
+    present = (str(path.relative_to(study)) for path in study.rglob("*"))
+    for name in [*files, *(name for name in present if name in before and name not in files)]:
+        old = study / name
+        if old.is_file() and (sha := file_digest(old)) not in (before.get(name), files.get(name)):
+            shutil.copyfile(old, old.with_stem(f"{old.stem}.edited-{sha[:6]}"))
+        if name in files:
+            old.parent.mkdir(exist_ok=True)
+            (run.draft / name).replace(old)
+        else:
+            old.unlink(missing_ok=True)
+    (run.draft / PROVENANCE).replace(study / PROVENANCE)

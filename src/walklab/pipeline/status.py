@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Any
 
+from walklab.errors import InputError
 from walklab.io.replacing import replacing
 from walklab.pipeline.cases import Case, Key
-from walklab.pipeline.fingerprint import report_digest
+from walklab.pipeline.fingerprint import digest, file_digest, report_digest
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planner import Plan
 from walklab.pipeline.store import Store, read_json
@@ -26,12 +27,17 @@ def provenance_of(plan: Plan, results: Results) -> dict[str, Any]:
 
 
 def is_finished(plan: Plan, results: Results) -> bool:
-    """Whether the study is there whole, with no broken case, from today's report code."""
+    """Whether the study is there whole, with no broken case, as today's request would write it."""
     provenance, study = provenance_of(plan, results), results.root / plan.study
-    if provenance.get("report_code") != report_digest() or provenance["failed"]:
+    if provenance.get("request") != request_digest(plan) or provenance["failed"]:
         return False
-    files = [(study / name, size) for name, size in provenance["files"].items()]
-    return all(path.is_file() and path.stat().st_size == size for path, size in files)
+    files = [(study / name, sha) for name, sha in provenance["files"].items()]
+    return all(path.is_file() and file_digest(path) == sha for path, sha in files)
+
+
+def request_digest(plan: Plan) -> str:
+    """What a study's folder depends on besides its cases: the report code, and where inputs are."""
+    return digest([report_digest(), plan.config, plan.inputs])
 
 
 def missing_cases(plan: Plan, results: Results) -> list[Case]:
@@ -66,6 +72,11 @@ def reasons_by_stage(plan: Plan, results: Results) -> dict[str, Counter[str]]:
     for name, case in plan.cases.items():
         reasons[case.stage][reason(name)] += 1
     return reasons
+
+
+def check_latest(results: Results) -> None:
+    if results.latest.exists() and not results.latest.is_symlink():
+        raise InputError(f"{results.latest} should be a link, but is a copy. Rename or delete it.")
 
 
 def point_latest(results: Results, study: str) -> None:

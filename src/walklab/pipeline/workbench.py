@@ -6,9 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from walklab.claims.finding import Finding
 from walklab.errors import InputError, OutOfReach
 from walklab.pipeline.cases import Case
-from walklab.pipeline.compute.task import Output, Task
+from walklab.pipeline.compute.task import NotApplicable, Output, Task
 from walklab.pipeline.fingerprint import file_digest
 from walklab.pipeline.run import Failure, Run
 from walklab.pipeline.stages import STAGES
@@ -55,7 +56,9 @@ class Workbench:
             if not isinstance(error, OutOfReach) or case.stage == "graph":
                 self.run.record_failure(case.key, Failure(str(error), bad_input=True))
                 raise
-            output, declined = Output(), str(error)
+            declined = str(error)
+            missing = isinstance(error, NotApplicable)
+            output = Output.of(Finding([], declined)) if missing else Output()
         except Exception as error:
             named = error if isinstance(error, InputFailed) else f"{type(error).__name__}: {error}"
             self.run.record_failure(case.key, Failure(str(named), trace=traceback.format_exc()))

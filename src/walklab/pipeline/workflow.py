@@ -11,7 +11,7 @@ from walklab.pipeline.batches import Batch, pack
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planner import Plan, plan_command
 from walklab.pipeline.run import Run
-from walklab.pipeline.status import is_finished, missing_cases, point_latest
+from walklab.pipeline.status import check_latest, is_finished, missing_cases, point_latest
 
 RUN = "results/store/runs/{run}"
 RECEIPT = RUN + "/receipts/{batch}"
@@ -76,6 +76,7 @@ class Study:
     def _plan(self) -> Plan:
         folder = self._config.get("config_dir")
         try:
+            check_latest(self._results)
             overrides = shlex.split(str(self._config.get("overrides") or ""))
             return plan_command(overrides, None if folder is None else Path(folder))
         except (InputError, OSError) as error:

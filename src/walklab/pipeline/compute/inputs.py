@@ -10,10 +10,10 @@ import scipy.sparse as sp
 from walklab.chains.chain import Chain, random_walk
 from walklab.chains.surfer import pagerank_chain
 from walklab.claims.gaps import Gap
-from walklab.errors import InputError, OutOfReach
+from walklab.errors import InputError
 from walklab.graphs.graph import Graph
 from walklab.graphs.labels import Labels
-from walklab.pipeline.compute.task import Task
+from walklab.pipeline.compute.task import NotApplicable, Task
 
 # Neighbours in a batch tend to share a graph, so the last of each kind is kept.
 _last: dict[str, tuple[Any, Any]] = {}
@@ -34,7 +34,8 @@ def walked_graph(task: Task) -> Graph:
         part = _kept("component", task.inputs["graph"], graph.largest_component)
     if not part.degrees.all():
         node = part.labels[int(np.argmin(part.degrees))]
-        raise OutOfReach(f"There is no walk to follow: node {node!r} is a dead end.")
+        why = f"node {node!r} is a dead end" if part is graph else "no cycle joins two nodes"
+        raise NotApplicable(f"There is no walk to follow: {why}.")
     return part
 
 
@@ -56,7 +57,9 @@ def start_of(task: Task, chain: Chain) -> np.ndarray:
     elif start == "uniform" and start not in graph_of(task).labels:
         law[:] = 1 / chain.n
     elif start in graph_of(task).labels:
-        raise InputError(f"start={start} lies outside the largest component, which is walked on.")
+        raise NotApplicable(
+            f"start={start} lies outside the largest component, which is walked on."
+        )
     else:
         raise InputError(f"start={start} is not a node. The nodes are {chain.labels}.")
     return law

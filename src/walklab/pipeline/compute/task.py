@@ -7,6 +7,10 @@ from walklab.claims.finding import Finding
 from walklab.errors import OutOfReach
 
 
+class NotApplicable(OutOfReach):
+    """The case lacks what its stage is about, such as a walk to follow."""
+
+
 class Stored(Protocol):
     def result(self, key: str) -> dict[str, Any]: ...
 
@@ -36,7 +40,7 @@ class Task:
         """What an input stage measured."""
         result = self.stored.result(self.inputs[stage])
         if result["declined"]:
-            raise OutOfReach(result["declined"])
+            raise (NotApplicable if result["finding"] else OutOfReach)(result["declined"])
         return dict(result["tables"])
 
 

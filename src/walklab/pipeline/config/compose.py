@@ -17,12 +17,14 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from walklab.errors import InputError, suggestion, whole_number
-from walklab.pipeline.config.groups import LISTS, TEXTS
+from walklab.pipeline.config.groups import LISTS, TEXTS, WHOLE
 from walklab.pipeline.layout import BUILT_IN_CONFIG
 
 MAX_VALUES = 100_000
-# YAML reads 010 as eight and 1:30 as ninety.
-MISREAD_BY_YAML = re.compile(r"0\d+|\d+(:[0-5]?\d)+")
+# YAML reads 010 as eight, 1:30 as ninety and 1_1 as eleven. Nobody means 10_000 as a name.
+MISREAD_BY_YAML = re.compile(
+    r"[0+]\d+|0x[\da-fA-F]+|0b[01]+|\d+(:[0-5]?\d)+|(?!\d+(_000)+$)\d+(_\d+)+"
+)
 
 
 def _range(start: Any, stop: Any = None, step: Any = 1) -> ChoiceSweep:
@@ -33,13 +35,12 @@ def _range(start: Any, stop: Any = None, step: Any = 1) -> ChoiceSweep:
 
 
 def _logrange(start: Any, stop: Any, count: Any) -> ChoiceSweep:
-    """`count` values in equal ratios, both ends included; whole if both ends are written so."""
+    """`count` values in equal ratios, both ends included."""
     if min(start, stop) <= 0:
         raise InputError("both ends must be positive")
     steps = whole_number("the count", count, 2) - 1
     values = (start * (stop / start) ** (i / steps) for i in range(steps + 1))
-    whole = isinstance(start, int) and isinstance(stop, int)
-    return _sweep(steps + 1, map(round, values) if whole else values)
+    return _sweep(steps + 1, values)
 
 
 def _sweep(count: int, values: Iterable[float]) -> ChoiceSweep:
@@ -77,7 +78,8 @@ def parse_value(key: str, text: str) -> Any:
     if isinstance(override._value, Sweep):
         if not override.is_choice_sweep() or key in LISTS:
             raise InputError(f"{key}={text} is not a sweep that walklab can list.")
-        return [_plain(value) for value in override.sweep_iterator()]
+        values = [_plain(value) for value in override.sweep_iterator()]
+        return list(map(round, values)) if key in WHOLE and "logrange" in text else values
     return _plain(override.value())
 
 

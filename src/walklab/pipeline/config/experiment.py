@@ -50,6 +50,8 @@ class Part:
     stages: tuple[str, ...]
     axes: tuple[Axis, ...]
     about: str = ""
+    #: An example that overrides do not reach.
+    fixed: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,15 @@ class Experiment:
     parts: tuple[Part, ...]
     #: The keys given on the command line, each of which some case must read.
     overridden: tuple[str, ...] = ()
+    #: Whether the command line changed the stages or an option, and so what the files' cases read.
+    reshaped: bool = False
 
     def to_data(self, read: dict[str, set[tuple[Axis | Choice, str]]]) -> dict[str, Any]:
         """The resolved config: for each part, only what its cases read."""
         parts = {}
         for part in self.parts:
             axes = [_read_points(axis, read[part.name]) for axis in part.axes]
-            about = {"about": part.about} if part.about else {}
+            about = {key: getattr(part, key) for key in ("about", "fixed") if getattr(part, key)}
             parts[part.name] = about | {
                 "stages": list(part.stages),
                 "axes": _compact([points for points in axes if any(points)]),
@@ -75,7 +79,14 @@ class Experiment:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Experiment":
         parts = [
-            Part(name, tuple(part["stages"]), tuple(_expanded(part["axes"])), part.get("about", ""))
+            Part(
+                **part
+                | {
+                    "name": name,
+                    "stages": tuple(part["stages"]),
+                    "axes": tuple(_expanded(part["axes"])),
+                }
+            )
             for name, part in data["parts"].items()
         ]
         return cls(data["experiment"], data["title"], tuple(parts))

@@ -34,6 +34,7 @@ def _mentions(annotation: object, kinds: tuple[type, ...]) -> bool:
 LISTS = {key for key, field in _FIELDS.items() if _mentions(field.annotation, (list, tuple))}
 #: These are taken as typed, so that the node 007 is not the number 7.
 TEXTS = {key for key, field in _FIELDS.items() if _mentions(field.annotation, (str,))} - LISTS
+WHOLE = {key for key, field in _FIELDS.items() if _mentions(field.annotation, (int,))} - TEXTS
 
 
 def check_key(key: str, others: tuple[str, ...] = ()) -> None:
@@ -43,6 +44,6 @@ def check_key(key: str, others: tuple[str, ...] = ()) -> None:
         ending = [known for known in KEYS if known.endswith(f".{key}")]
         exact = same_letters or ending
         hint = f" Did you mean {exact[0]!r}?" if exact else suggestion(key, (*KEYS, *others))
-        if key == "damping":
+        if key in ("damping", "jump"):
             hint = " Give alpha, the probability of jumping, which is 1 - damping."
         raise InputError(f"{key!r} is not a setting.{hint}\n`walklab list` shows them all.")

@@ -14,6 +14,7 @@ from walklab.pipeline.config.groups import GROUPS, check_key
 from walklab.pipeline.stages import MEASURES
 
 SELECTORS = ("experiment", "claims", "measure")
+CHAIN_MAKING = ("lazy", "start", "chain", "component", "as_written")
 Blocks = dict[str, dict[str, Any]]
 
 
@@ -35,19 +36,29 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Experim
     blocks = {str(part): _mapping(block, f"Part {part!r}") for part, block in written.items()}
     blocks = {part: block for part, block in blocks.items() if not _stands_down(block, typed)}
     stages = _stages(blocks, top, selectors)
-    axes = {
-        part: shared + block_axes(block, "experiment") + ([] if block.get("fixed") else commanded)
-        for part, block in blocks.items()
-    }
+    # What changes the very chain would spoil the point of a fixed example.
+    for_examples = [a for a in shared if a.source != "config" or not a.named & set(CHAIN_MAKING)]
+    axes = {}
+    for part, block in blocks.items():
+        own = block_axes(block, "experiment")
+        axes[part] = for_examples + own if block.get("fixed") else shared + own + commanded
     finished = _finished({axis: None for part in axes.values() for axis in part}, files)
     parts = [
-        Part(part, stages[part], tuple(map(finished.__getitem__, axes[part])), str(about or ""))
-        for part, about in ((part, block.get("about")) for part, block in blocks.items())
+        Part(
+            part,
+            stages[part],
+            tuple(finished[axis] for axis in axes[part]),
+            str(block.get("about") or ""),
+            bool(block.get("fixed")),
+        )
+        for part, block in blocks.items()
         if stages[part]
     ]
     if not parts:
         raise InputError(f"Experiment {name!r} has nothing to do: give it `claims:` or `measure:`.")
-    return Experiment(name, str(top.get("title", name)), tuple(parts), tuple(typed))
+    plain = Settings.model_fields.keys() - {"chain"}
+    reshaped = bool(selectors.keys() - {"experiment"} or typed.keys() - plain)
+    return Experiment(name, str(top.get("title", name)), tuple(parts), tuple(typed), reshaped)
 
 
 def _split(overrides: Sequence[str]) -> dict[str, str]:
@@ -80,10 +91,7 @@ def _stages(blocks: Blocks, top: dict[str, Any], selectors: dict[str, str]) -> d
     Names on the command line are kept in the parts that have them. One that no open part has
     is added to all open parts. Giving either list drops what the other would have run.
     """
-    stages = {}
-    for part, block in blocks.items():
-        source = block if "claims" in block or "measure" in block else top
-        stages[part] = _stage_names(source)
+    stages = {part: _stage_names(top | block) for part, block in blocks.items()}
     if wanted := _stage_names(selectors):
         opened = [part for part, block in blocks.items() if not block.get("fixed")]
         homeless = [name for name in wanted if not any(name in stages[part] for part in opened)]
