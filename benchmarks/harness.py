@@ -1,5 +1,6 @@
 """Timing, peak memory, and the row that every benchmark reports."""
 
+import ctypes
 import os
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import pyarrow
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("WALKLAB_DATA", ROOT.parent / "shared" / "data"))
@@ -39,6 +41,9 @@ class Row:
 
 def time_call(call: Callable[[], Any], repeats: int = 3) -> Timing:
     """The best of `repeats` calls, and how far they raised this process's memory (Linux only)."""
+    # Memory that earlier rows freed would otherwise be reused unseen.
+    ctypes.CDLL(None).malloc_trim(0)
+    pyarrow.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")
     before, best, value = _peak_mb(), float("inf"), None
     for _ in range(repeats):

@@ -20,6 +20,13 @@ from pathlib import Path
 from benchmarks.harness import DATA, WALKLAB, Row, Timing, time_call, time_command
 
 ALPHAS = ",".join(f"{i / 101:.4f}" for i in range(1, 101))
+AS_SHIPPED = ("mixing", "cutoff", "phase-transition", "proposals", "variable-selection")
+BY_SIZE = {
+    "experiment=convergence graph=small_world graph.n={}": (300, 3_000, 30_000),
+    "experiment=mixing graph=small_world graph.n={}": (300, 3_000, 30_000),
+    "experiment=pagerank alpha=0.05,0.15,0.5 graph.n={}": (1_000, 10_000, 100_000),
+    "experiment=metropolis k=8,12,16 T={}": ("1e4", "1e5", "1e6"),
+}
 JOB_EACH = f"""
 rule all:
     input: expand("{{i}}.done", i=range(40))
@@ -71,18 +78,8 @@ def _studies(scratch: Path) -> Iterator[Row]:
             yield Row(
                 f"All claims on {name}, three `alpha`", "pipeline", timing, target="≤ 120 s, 2 GB"
             )
-    for words in (
-        "experiment=convergence",
-        "experiment=pagerank",
-        "experiment=pagerank graph.n=1e5 alpha=0.05,0.15,0.5",
-        "experiment=mixing",
-        "experiment=cutoff",
-        "experiment=metropolis",
-        "experiment=metropolis k=8,12,16 T=1e5",
-        "experiment=phase-transition",
-        "experiment=proposals",
-        "experiment=variable-selection",
-    ):
+    sized = [words.format(size) for words, sizes in BY_SIZE.items() for size in sizes]
+    for words in [*(f"experiment={name}" for name in AS_SHIPPED), *sized]:
         shutil.rmtree(scratch / "each", ignore_errors=True)
         yield Row(f"`{words}`", "pipeline", run(scratch / "each", *words.split()))
 
