@@ -1,8 +1,8 @@
 """From the names at the ends of edges to positions, without a Python object for each name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +52,7 @@ def number_nodes(
     blocks = [*listed, *sources, *targets]
     count, start = sum(map(len, sources)), sum(map(len, listed))
     if all(isinstance(block, np.ndarray) for block in blocks):
-        positions, labels = _by_value(np.concatenate([np.empty(0, np.int32), *blocks]))
+        positions, labels = _by_value(_end_to_end(blocks))
     else:
         codes, names = _by_name(blocks)
         first_seen = np.full(len(names), 2 * count, dtype=np.int32)
@@ -64,6 +64,18 @@ def number_nodes(
             np.minimum.at(first_seen, part, np.arange(first, stop, stride, dtype=np.int32))
         positions, labels = _ordered(codes, names, first_seen)
     return Edges(positions[start : start + count], positions[start + count :], None, labels)
+
+
+def _end_to_end(blocks: list[np.ndarray]) -> np.ndarray:
+    """`np.concatenate` on all cores, since touching fresh memory costs more than copying."""
+    starts = np.cumsum([0, *map(len, blocks)])
+    whole = np.empty(starts[-1], np.result_type(np.int32, *{block.dtype for block in blocks}))
+
+    def fill(at: int) -> None:
+        whole[starts[at] : starts[at + 1]] = blocks[at]
+
+    _on_each(fill, range(len(blocks)), len(whole))
+    return whole
 
 
 def _by_value(ids: np.ndarray) -> tuple[np.ndarray, Labels]:
@@ -114,9 +126,14 @@ def _renumbered(codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 
 def _on_pieces(array: np.ndarray, work: Callable[[np.ndarray], None]) -> None:
     """NumPy widens indices to 64 bits, which is cheap in pieces that stay in the cache."""
-    if len(array) <= PIECE:
-        return work(array)
-    from walklab.jit import in_parallel  # Late, since a small graph should not wait for numba.
+    _on_each(work, (array[at : at + PIECE] for at in range(0, len(array), PIECE)), len(array))
 
-    in_parallel(work, (array[start : start + PIECE] for start in range(0, len(array), PIECE)))
-    return None
+
+def _on_each(work: Callable[[Any], None], items: Iterable[Any], size: int) -> None:
+    if size > PIECE:
+        from walklab.jit import in_parallel  # Late, since a small graph should not wait for numba.
+
+        in_parallel(work, items)
+    else:
+        for item in items:
+            work(item)
