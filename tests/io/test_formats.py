@@ -145,6 +145,14 @@ def test_what_networkx_writes(tmp_path, writer):
     assert arcs_of(read) == {("Zürich", "a & b"): 2.5, ("a & b", "007"): 1}
 
 
+def test_graphml_from_networkx_may_mix_whole_and_other_weights(tmp_path):
+    import networkx as nx
+
+    graph = nx.DiGraph([("a", "b", {"weight": 2.5, "x": 1}), ("b", "a", {"weight": 3, "x": "y"})])
+    nx.write_graphml(graph, tmp_path / "graph")
+    assert arcs_of(read_graph(tmp_path / "graph")) == {("a", "b"): 2.5, ("b", "a"): 3}
+
+
 def test_nodes_whose_labels_repeat_stay_apart(saved):
     text = 'graph [ node [ id 4 label "a" ] node [ id 7 label "a" ] edge [ source 4 target 7 ] ]'
     graph = read_graph(saved(text))

@@ -15,6 +15,7 @@ LABELS = Labels(["007", "7", "Zürich"])
     [
         "7,2\n007,1.5\nZürich,0\n",
         "Words per page\npage;words\n7;2\n007;1,5\nZu\u0308rich;0\n",
+        ",0\n7,2\n007,1.5\nZürich,0\n",
         "# counted today\n7\t2\n007\t1.5\nZürich\t0\n",
         "weight,year,node\n2,2020,7\n1.5,2020,007\n0,2020,Zürich\n",
     ],
@@ -54,3 +55,7 @@ def test_our_own_scores_are_read_back(tmp_path):
 def test_bad_weights_are_named(saved, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read_node_weights(saved(text), LABELS)
+
+
+def test_an_index_beside_the_labels_is_no_weight(saved):
+    assert read_node_weights(saved(",page\n0,7\n1,007\n"), LABELS, True).tolist() == [1, 1, 0]

@@ -11,7 +11,7 @@ from walklab.cli.outputs import check_ending, check_outputs
 from walklab.cli.reading import reading_options
 from walklab.cli.terminal import showing_progress
 from walklab.errors import InputError, in_interval, whole_number
-from walklab.io.options import PARQUET_ENDINGS, ReadOptions
+from walklab.io.options import ReadOptions
 
 
 def _numbers(context: Any, flag: Any, texts: tuple[str, ...]) -> list[float] | None:
@@ -98,7 +98,7 @@ def command(
         raise InputError("Give --jump-to or --jump-weights, not both.")
     for source in filter(None, (file, jump_weights)):
         check_outputs(source, out)
-    check_ending("--out", out, ".csv", *PARQUET_ENDINGS)
+    check_ending("--out", out, ".csv", ".parquet")
 
     with showing_progress():
         graph = read_graph(file, **asdict(options))

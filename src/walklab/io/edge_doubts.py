@@ -23,6 +23,8 @@ _BEFORE_COMMENT = r"\s+#\s.*"
 
 def check_numbered_nodes(labels: Labels) -> None:
     """Among numbered nodes, refuse a spelling that splits one node in two or merges several."""
+    if not all(map(is_numeric, labels.arrow[:10].to_pylist())):
+        return
     rest = labels.arrow.filter(pc.invert(pc.match_substring_regex(labels.arrow, _WHOLE)))
     if len(rest) == 0 or len(_matching(rest, _AS_FLOAT)) < len(rest):
         return
@@ -41,6 +43,8 @@ def check_numbered_nodes(labels: Labels) -> None:
 
 def check_comments(labels: Labels) -> None:
     """Except between spaces, a comment after a row would become part of its last name."""
+    if ord("#") not in text_bytes(labels.arrow):
+        return
     marked = _matching(labels.arrow, _BEFORE_COMMENT)
     bare = pc.replace_substring_regex(marked, _BEFORE_COMMENT, "")
     if twins := _first_twins(marked, bare, labels):

@@ -5,6 +5,7 @@ import html
 import re
 import tempfile
 import warnings
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from walklab.io.source import Source, refusing
 
 _ENTITY = re.compile(r"&#?\w+;")
 _EDGE_DIRECTION = re.compile(rb"<edge\b[^>]*\sdirected\s*=\s*[\"'](true|false)")
+_KEY = re.compile(rb'<key id="(\w+)" (for="\w+" attr.name="[^"]*") attr.type="(\w+)" ?/>')
 
 
 def read_markup(source: Source, format: str, options: ReadOptions) -> Found:
@@ -61,13 +63,29 @@ def _parse(content: bytes, kind: str) -> Any:
     read = igraph.Graph.Read_GML if kind == "GML" else igraph.Graph.Read_GraphML
     with tempfile.TemporaryFile() as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They concern attributes that are of no use here.
-        file.write(content if kind == "GML" else content.lstrip())
+        file.write(content if kind == "GML" else _one_key_a_name(content.lstrip()))
         file.seek(0)
         try:
             return read(file)
         except (igraph.InternalError, NotImplementedError, OverflowError, ValueError) as error:
             with refusing(f"This is not valid {kind}, or is cut short", ValueError):
                 raise ValueError(re.sub(r"^Error at \S+ | -- .*$", "", str(error))) from None
+
+
+def _one_key_a_name(content: bytes) -> bytes:
+    """NetworkX declares an attribute once for each type of its values, which igraph refuses."""
+    keys = defaultdict(list)
+    for key in _KEY.finditer(content):
+        keys[key[2]].append(key)
+    for kept, *others in keys.values():
+        for other in others:
+            content = content.replace(other[0], b"")
+            content = content.replace(b'<data key="%s">' % other[1], b'<data key="%s">' % kept[1])
+        if others:
+            numeric = {key[3] for key in (kept, *others)} <= {b"int", b"long", b"float", b"double"}
+            shared = b'attr.type="%s"' % (b"double" if numeric else b"string")
+            content = content.replace(kept[0], re.sub(rb'attr.type="\w+"', shared, kept[0]))
+    return content
 
 
 def _labels(graph: Any, kind: str) -> tuple[Labels, list[str]]:

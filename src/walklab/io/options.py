@@ -13,7 +13,6 @@ PathName = str | PathLike[str]
 
 STANDARD_INPUT = "-"
 FORMATS = ("edges", "adjacency", "matrix", "mtx", "gml", "graphml", "pajek", "metis", "npz")
-PARQUET_ENDINGS = (".parquet", ".pq")
 DECIMALS = ("point", "comma")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 

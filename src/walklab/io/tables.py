@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.graphs.labels import Labels, text_bytes
-from walklab.io.options import PARQUET_ENDINGS, PathName
+from walklab.io.options import PathName
 from walklab.io.replacing import output_file
 from walklab.io.streaming import in_order
 from walklab.progress import announce
 
 ROWS_AT_ONCE = 1 << 16
+PARQUET_ENDINGS = (".parquet", ".pq")
 _MISLEADING_ENDINGS = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".gz", ".bz2", ".xz", ".zip")
 
 # Text that already looks escaped is escaped again, so that the escape can be undone exactly.

@@ -55,6 +55,8 @@ def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = Fal
 
         def judge(cells: list[str]) -> bool | None:
             first = next(filter(None, cells), "")
+            if cells == ["", "0"]:  # pandas, for a Series without a name.
+                return True
             if plain(first) in _LABEL_NAMES and not any(map(is_numeric, cells)):
                 return None if first in known else True
             return False if first in known else None
@@ -83,8 +85,11 @@ def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = Fal
 
 def _columns(layout: Layout, allow_unlisted: bool) -> tuple[int, int | None]:
     words = [plain(name) for name in layout.names or []]
-    columns = [j for j in layout.used if not words or words[j] or len(layout.used) <= 2]
-    label = next((words.index(name) for name in _LABEL_NAMES if name in words), columns[0])
+    labelled = [words.index(name) for name in _LABEL_NAMES if name in words]
+    # A column without a name is an index, which holds the labels only if no other does.
+    is_series = len(layout.used) <= 2 and not labelled
+    columns = [j for j in layout.used if not words or words[j] or is_series or j > layout.used[0]]
+    label = (labelled or columns)[0]
     others = [j for j in columns if j != label]
     named = weight_columns(words) or [j for j, word in enumerate(words) if word == "score"]
     numeric = others if len(others) == 1 else named or [j for j in others if layout.is_numeric(j)]
