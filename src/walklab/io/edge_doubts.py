@@ -70,13 +70,9 @@ def lookalikes(labels: Labels) -> list[str]:
     names = labels.arrow
     is_ascii = text_bytes(names).max(initial=0) < 128
     folded = pc.ascii_lower(names) if is_ascii else pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
-    changed = folded.filter(pc.not_equal(folded, names))
-    if len(changed) == 0:
+    if folded.equals(names) or len(counts := folded.value_counts()) == len(names):
         return []
-    counts = folded.filter(pc.is_in(folded, changed)).value_counts()
     shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
-    if len(shared) == 0:
-        return []
     one, other = map(quoted, names.filter(pc.equal(folded, shared[0]))[:2].to_pylist())
     return [f"{one} and {other} look alike but are different nodes"]
 
