@@ -221,3 +221,8 @@ def test_a_gap_below_rounding_still_brackets_the_time(chance):
     found, exact = wl.mixing_time(chain, budget=1e4), math.ceil(math.log(2) / (2 * chance))
     lower, upper = spectral_bracket(chain, 0.25)
     assert 0.99 * exact < lower <= found.lower <= exact <= found.upper <= upper < 1.51 * exact
+
+
+@pytest.mark.parametrize("start", [0, "0", [0], np.array([0])])
+def test_one_start_may_be_named_alone(start):
+    assert start_times(wl.Chain([[0.75, 0.25], [0.125, 0.875]]), starts=start).times.tolist() == [3]

@@ -282,8 +282,8 @@ def test_a_long_queue_has_a_crowded_end_far_below_1():
 
 
 def test_a_tiny_gap_at_minus_1_is_not_lost_in_the_error_of_the_other_end(as_if_large):
-    adjacency = families.random_regular(400, 4).adjacency.tolil()
-    adjacency[0, 1] = adjacency[1, 0] = 1e10
+    adjacency = families.small_world(500, 2, 0.02).adjacency.tolil()
+    adjacency[0, 1:50] = adjacency[1:50, 0] = 1e9
     heavy = wl.Graph(adjacency)
     found = of(heavy)
     roots = np.sqrt(heavy.strengths)

@@ -4,7 +4,6 @@ Graph search settles which times are infinite and which chances are 0 or 1. The 
 gains of a stopped chain, so they keep their relative accuracy when the chain is stiff.
 """
 
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.blas import one_blas_thread
-from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.chain import DENSE_LIMIT, Chain, one_or_several
 from walklab.chains.elimination import TooLarge
 from walklab.chains.memory import remembered, require_chain
 from walklab.chains.stationary import stationary, transient_states
@@ -88,9 +87,7 @@ def hitting_times(chain: Chain, target: Any) -> HittingTimes:
     array([4., 0.])
     """
     require_chain(chain)
-    several = isinstance(target, Iterable) and not isinstance(target, str)
-    names = list(target) if several else [target]
-    if not names:
+    if not (names := one_or_several(target)):
         raise InputError("The target needs at least one state.")
     goal = np.zeros(chain.n + (chain.jumps is not None), dtype=bool)
     goal[chain.labels.positions(names)] = True

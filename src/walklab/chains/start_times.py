@@ -1,7 +1,6 @@
 """Each start's own mixing time: the first t at which the walk from there is within ε of π."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from walklab.chains.blas import one_blas_thread
 from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
-from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.chain import DENSE_LIMIT, Chain, one_or_several
 from walklab.chains.crossing import crossing_times
 from walklab.chains.evolution import BATCH, Evolution
 from walklab.chains.mixing import LEAST_EPS, checked_budget, tie
@@ -45,10 +44,10 @@ class StartTimes(Record):
 def start_times(
     chain: Chain,
     eps: float = 0.25,
-    starts: Iterable[Any] | None = None,
+    starts: Any = None,
     budget: float | None = None,
 ) -> StartTimes:
-    """The mixing time from each state, or from those labelled `starts`.
+    """The mixing time from each state, or from `starts`: one label or several.
 
     Unlike the worst time this needs every start evolved, so the default budget is 4e12. If the
     first few starts show that it will not do, `OutOfReach` names one that would.
@@ -63,7 +62,7 @@ def start_times(
     if starts is None:
         labels, states = chain.labels, np.arange(chain.n)
     else:
-        labels = Labels([starts] if isinstance(starts, str) else starts)
+        labels = Labels(one_or_several(starts))
         held = chain.held  # Then the labels can be listed, and looked up all at once.
         states = (
             chain.labels.positions(labels) if held else np.array([*map(chain.position, labels)])
