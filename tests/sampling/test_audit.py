@@ -1,7 +1,9 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -182,6 +184,47 @@ def test_a_scan_that_keeps_free_bits_in_step_is_not_wrong(thin, field):
     assert audit(draws, problem.target).verdict in {"not mixed", "cannot tell"}
 
 
+def ring(order):
+    """Couplings under which a scan of the bits visits the places on a ring in this order."""
+    step = np.roll(np.eye(len(order)), 1, axis=1)
+    return (step + step.T)[np.ix_(order, order)]
+
+
+@pytest.mark.parametrize(
+    ("order", "beta", "field", "thin"),
+    [
+        (range(3), 0.4, 0, 1),
+        (range(14), 0.6, 0, 1),
+        (range(10), -0.3, 1e-5, 2),
+        (range(30), 0.2, 0, 30),
+        ([0, 2, 4, 6, 1, 3, 5, 7], 0.3, 0, 8),
+        ([3, 0, 7, 5, 1, 2, 6, 4], 0.3, 0, 8),
+    ],
+)
+def test_a_fixed_scan_on_a_ring_is_not_mixed(order, beta, field, thin):
+    problem = ising(ring(order), beta, field)
+    for seed in range(4):
+        draws = run(problem, 10_000, 1, seed, thin, move=others.SCAN)
+        found = audit(draws, problem.target)
+        assert found.verdict == "not mixed"
+        assert found.evidence.ring == sorted(order)
+
+
+def test_a_ring_is_found_in_a_function_and_beside_other_bits():
+    couplings = sp.block_diag([grid(2, 3), ring(range(6))])
+    problem = ising(couplings, 0.3, np.repeat([0.4, 0], 6))
+    found = audit(run(problem, 10_000, 1, thin=12, move=others.SCAN), lambda x: problem.target(x))
+    assert found.verdict == "not mixed"
+    assert found.reason.startswith("Bits 6, 7, 8, 9, 10 and 11 form a ring")
+
+
+@pytest.mark.parametrize("k", [3, 10, 100])
+@pytest.mark.parametrize("move", [others.SITE, others.SCAN])
+def test_a_wrong_temperature_on_a_ring_is_still_wrong(k, move):
+    draws = run(ising(ring(range(k)), 0.4), 2_000, thin=k, move=move, heat_bath=True)
+    assert audit(draws, wl.Ising(ring(range(k)), 0.5)).verdict == "wrong"
+
+
 def test_dependent_bits_are_wrong_for_a_uniform_target():
     draws = independent_draws(wl.IndependentBits(30), 1000, 4, 0)
     draws[:, ::4, 5] = draws[:, ::4, 9]
@@ -262,6 +305,7 @@ def test_any_bits_and_any_weights_get_a_verdict(data, k, chains, length):
         (np.full((5, 10), 2), "bits 0 and 1"),
         (np.full((5, 10), np.nan), "bits 0 and 1"),
         ("draws.csv", "read_draws"),
+        (pd.DataFrame({"chain": [0, 1]} | {f"x{i}": [0, 1] for i in range(9)}), "more than bits"),
         ([[0] * 10, [0]], "equally long"),
     ],
 )

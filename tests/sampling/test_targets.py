@@ -79,3 +79,9 @@ def test_sampling_finds_the_published_maximum_cut(data):
 def test_bad_input_is_refused(make, message):
     with pytest.raises(wl.InputError, match=message):
         make()
+
+
+def test_a_penalty_that_rounding_would_not_survive_is_refused():
+    with pytest.raises(wl.InputError, match="smaller penalty"):
+        QUBO([[-1, 1e18], [0, -0.5]])
+    assert truth(QUBO([[-1, 3], [0, -0.5]], beta=1e18)).pi.tolist() == [0, 0, 1, 0]

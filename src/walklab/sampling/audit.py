@@ -140,6 +140,11 @@ def audit(
 
 def _read(draws: Any) -> tuple[np.ndarray, tuple[str, ...]]:
     """Bits by chain and draw, and the chains' labels."""
+    if {"chain", "draw", "state"} & {str(name).lower() for name in getattr(draws, "columns", ())}:
+        raise InputError(
+            "This table holds more than bits. Save it and use `read_draws`, or pass the bits alone "
+            "as an array of shape (chains, draws, k)."
+        )
     try:
         array = np.asarray(getattr(draws, "states", draws))
     except ValueError:

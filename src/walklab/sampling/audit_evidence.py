@@ -18,6 +18,7 @@ from walklab.sampling.audit_gains import (
 )
 from walklab.sampling.audit_local import Local, keep_to_explored, local_checks, mirror_checks
 from walklab.sampling.audit_ratios import ratio_checks
+from walklab.sampling.audit_rings import trapped_ring
 from walklab.sampling.audit_tally import Tally
 from walklab.sampling.density import Target
 from walklab.sampling.diagnostics import Diagnostics
@@ -33,7 +34,8 @@ class Evidence:
     """`overall` checks are those that a missed mode fails: exact ones, or else the mirror image.
 
     `convictions` has the worst failure of each family that slowness cannot explain, clearest first.
-    `traces` holds the quantities in `watched`, which `usual` diagnoses, by chain and draw.
+    `traces` holds the quantities in `watched`, which `usual` diagnoses, by chain and draw. `ring`
+    has the bits of a ring on which the chains are trapped.
     """
 
     tally: Tally
@@ -45,6 +47,7 @@ class Evidence:
     convictions: list[tuple[Checks, int]]
     calibration: Calibration
     crawling: list[str]
+    ring: list[int]
     usual: Diagnostics | None
     watched: list[str]
     traces: np.ndarray
@@ -97,8 +100,10 @@ def gather(
         mirror = [] if law else [mirror_checks(gauge, target(tally.states ^ 1))]
         overall = exact_checks(gauge, law) if law else mirror
         convictions = _convictions(gauge, gains, local, ratios, slow, states[chains[0]])
+        doubted = any(checks.failed.any() for checks in (*local.checks, *ratios, *overall))
+        ring = trapped_ring(states, chains, target) if doubted else []
     one_mode = law is None and has_one_mode(target)
-    found = local, ratios, overall, convictions, calibration, slow
+    found = local, ratios, overall, [] if ring else convictions, calibration, slow, ring
     return Evidence(tally, law, one_mode, *found, *usual_diagnostics(tally))
 
 

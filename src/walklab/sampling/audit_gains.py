@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import expit
 
 from walklab.progress import announce
@@ -51,7 +52,7 @@ def _gains(target: Target, states: np.ndarray, log_f: np.ndarray) -> np.ndarray:
         down, up = (target.by_count[np.clip(ones + step, 0, target.k)] - log_f for step in (-1, 1))
         return np.where(states, down, up)
     if isinstance(target, Quadratic):
-        return ((target._pairs @ states.T).T + target._linear) * (1 - 2.0 * states)
+        return ((target.pairs @ states.T).T + target.linear) * (1 - 2.0 * states)
     if isinstance(target, HardCore):
         up = np.where((target.edges @ states.T).T > 0, -np.inf, np.log(target.fugacity))
         return np.where(states, -np.log(target.fugacity), up)
@@ -63,6 +64,20 @@ def _gains(target: Target, states: np.ndarray, log_f: np.ndarray) -> np.ndarray:
     return gains - log_f
 
 
+def interactions(target: Target, state: np.ndarray) -> sp.csr_array:
+    """The coefficients of x_i·x_j in log f near `state`; none if they are out of reach."""
+    if isinstance(target, Quadratic):
+        return target.pairs
+    if target.k**2 <= COSTLY_GAINS:
+        states = state ^ np.eye(target.k + 1, target.k, dtype=np.uint8)
+        if np.isfinite(log_f := target(states)).all():
+            gains, spins = _gains(target, states, log_f[:, None]), 2.0 * state - 1
+            pairs = np.triu((gains[:-1] - gains[-1]) * np.outer(spins, spins), 1)
+            pairs[np.abs(pairs) < 1e-5 * np.abs(pairs).max()] = 0  # Rounding.
+            return sp.csr_array(pairs + pairs.T)
+    return sp.csr_array((target.k, target.k))
+
+
 def has_one_mode(target: Target) -> bool:
     """Whether the bits' influences on one another are proved too weak to hide a second mode.
 
@@ -71,7 +86,7 @@ def has_one_mode(target: Target) -> bool:
     radius is below 1 if the matrix shrinks every entry of some positive vector.
     """
     if isinstance(target, Quadratic):
-        influence = (abs(target._pairs) / 4).tanh()
+        influence = (abs(target.pairs) / 4).tanh()
     elif isinstance(target, HardCore):
         influence = target.edges * (target.fugacity / (1 + target.fugacity))
     else:

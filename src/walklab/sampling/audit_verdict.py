@@ -136,6 +136,13 @@ def _traps(found: Evidence) -> Iterator[Finding]:
             "both values a fair chance. Is every bit proposed?"
         )
         yield Finding(NOT_MIXED, text)
+    elif found.ring:
+        text = (
+            f"{listing('Bit', found.ring)} form a ring, on which the chains hardly change a signed "
+            "count of the domain walls. Metropolis in a fixed order is trapped in this way: pick "
+            "bits at random, or use the heat bath."
+        )
+        yield Finding(NOT_MIXED, text)
     elif local.walls:
         wall = local.walls[0]
         text = (

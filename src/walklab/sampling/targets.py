@@ -17,6 +17,8 @@ from walklab.sampling.flips import COUNTED, LISTED, QUADRATIC, Model
 from walklab.sampling.functions import FunctionTarget
 from walklab.sampling.spaces import Hypercube
 
+WIDEST_RANGE = 1e12  # A flip adds a coefficient to a running sum, and later takes it off again.
+
 
 def as_target(log_f: Any, k: int, vectorised: bool | None = None) -> Target:
     """A target from a function of k bits, or from an array by state. A target stays as it is.
@@ -129,20 +131,28 @@ class Quadratic(Target):
 
     def __init__(self, pairs: sp.csr_array, linear: np.ndarray, constant: float = 0.0) -> None:
         super().__init__(len(linear))
-        self._pairs, self._linear, self._constant = pairs, linear, float(constant)
+        self.pairs, self.linear, self.constant = pairs, linear, float(constant)
         if not np.isfinite(np.abs(pairs.data).sum() + np.abs(linear).sum() + constant):
             raise InputError("The coefficients are so large that log f overflows.")
+        sizes = np.abs(np.r_[pairs.data, linear])
+        largest, smallest = sizes.max(), sizes[sizes > 0].min(initial=np.inf)
+        if largest > WIDEST_RANGE * max(smallest, 1):
+            raise InputError(
+                f"The coefficients of log f run from {smallest:.3g} to {largest:.3g}, so rounding "
+                "would swamp the small ones. Use a smaller penalty: one that takes 1,000 off log f "
+                "already forbids a state."
+            )
 
     def _log_f(self, states: np.ndarray) -> np.ndarray:
-        halves = _neighbour_sums(self._pairs, states) / 2 + self._linear
-        return self._constant + (halves * states).sum(axis=1)
+        halves = _neighbour_sums(self.pairs, states) / 2 + self.linear
+        return self.constant + (halves * states).sum(axis=1)
 
     def listed(self) -> np.ndarray:
-        return _list_quadratic(self._pairs.toarray(), self._linear, self._constant)
+        return _list_quadratic(self.pairs.toarray(), self.linear, self.constant)
 
     def track(self, states: np.ndarray) -> Tracker:
-        gains = _neighbour_sums(self._pairs, states) + self._linear
-        return Tracker(_sparse_model(QUADRATIC, self._pairs), states, self(states), gains[:, None])
+        gains = _neighbour_sums(self.pairs, states) + self.linear
+        return Tracker(_sparse_model(QUADRATIC, self.pairs), states, self(states), gains[:, None])
 
 
 class Ising(Quadratic):
