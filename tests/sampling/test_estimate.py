@@ -80,3 +80,30 @@ def test_a_chain_that_never_moves_has_no_error_bar():
 def test_a_bad_h_is_named(h, message):
     with pytest.raises(wl.InputError, match=message):
         estimate(CHAIN, 100, h)
+
+
+def test_an_h_that_reuses_its_array_or_mixes_up_its_rows():
+    out = np.zeros(2)
+
+    def first_two(x):
+        out[:] = x[:2]
+        return out
+
+    assert wl.truth(CHAIN).expectation(first_two) == pytest.approx([0.3, 0.3])
+    with pytest.raises(wl.InputError, match="vectorised h gave"):
+        estimate(CHAIN, 1_000, lambda X: X[:, 0] / (1 + X.sum()), vectorised=True)
+
+
+def test_a_bias_from_the_start_is_reported_and_covered():
+    biased = estimate(CHAIN, 500, chains=2_000, start="1" * 6)
+    assert not biased.reliable
+    assert "burn_in" in biased.reason
+    assert (abs(biased.mean - 0.3) < 3 * biased.standard_error).all()
+    assert estimate(CHAIN, 500, chains=2_000, start="1" * 6, burn_in=100).reliable
+
+
+def test_an_event_seen_a_few_times_has_no_reliable_error():
+    chain = wl.metropolis(wl.Hypercube(4), wl.IndependentBits(4, 0.002))
+    result = estimate(chain, 2_000, lambda x: x[0], start="0000")
+    assert result.mean > 0
+    assert "too seldom" in result.reason

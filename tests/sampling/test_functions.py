@@ -39,7 +39,8 @@ def test_log_f_is_called_once_for_each_proposal():
     chain = wl.metropolis(CUBE, lambda x: calls.append(1) or 0, lazy=0.5)
     calls.clear()
     draws = wl.sample(chain, 1_000, chains=1, start=TRAP)
-    assert len(calls) - 1 == draws.evaluations == draws.moves[0] < 600
+    start_and_end = 2
+    assert len(calls) - start_and_end == draws.evaluations == draws.moves[0] < 600
 
 
 def in_trap(x):
@@ -97,13 +98,46 @@ def test_no_start_with_positive_weight(k):
         wl.sample(wl.metropolis(wl.Hypercube(k), lambda x: -math.inf), 10)
 
 
-def test_log_f_cannot_corrupt_the_state():
-    def to_spins(x):
-        x[x == 0] = -1
-        return x.sum()
+def changing(x):
+    x[x == 0] = -1
+    return x.sum() ** 2 / 32
 
-    with pytest.raises(wl.InputError, match="read-only"):
-        wl.sample(wl.metropolis(CUBE, to_spins), 10)
+
+def remembering(view):
+    last = []
+
+    def log_f(x):
+        if not (last and np.array_equal(last[0], x)):
+            last[:] = view(x), spins(x)
+        return last[1]
+
+    return log_f
+
+
+ALL_PAIRS = np.ones((12, 12))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: changing,
+        lambda: remembering(lambda x: x),
+        lambda: remembering(lambda x: x[:]),
+        lambda: numba.njit("float64(int64[:])")(spins),
+        lambda: numba.njit(lambda x: (2 * x - 1) @ ALL_PAIRS @ (2 * x - 1) / 32),
+    ],
+    ids=["changes x", "keeps x", "keeps a view", "numba signature", "numba product"],
+)
+def test_a_log_f_that_needs_an_array_of_its_own_gives_the_same_draws(make):
+    draws = [wl.sample(wl.metropolis(CUBE, log_f), 300).states for log_f in (make(), spins)]
+    assert np.array_equal(*draws)
+
+
+@pytest.mark.parametrize("start", [None, "0" * 12])
+def test_a_vectorised_log_f_that_mixes_up_its_rows_is_refused(start):
+    chain = wl.metropolis(CUBE, lambda X: X[:, 0] - 0.01 * X.sum())
+    with pytest.raises(wl.InputError, match=r"in one batch and .* in another"):
+        wl.sample(chain, 50, start=start)
 
 
 def test_ctrl_c_inside_log_f_gets_through():

@@ -109,3 +109,12 @@ def test_draws_convert_to_pandas():
 def test_bad_settings_are_refused(name, settings, message):
     with pytest.raises(wl.InputError, match=message):
         wl.sample(CHAINS[name], **{"T": 10, **settings})
+
+
+@pytest.mark.parametrize("run", [wl.sample, wl.estimate])
+def test_a_run_that_never_finds_positive_weight_is_refused(run):
+    chain = wl.metropolis(wl.Hypercube(40), HardCore(np.ones((40, 40))))
+    with pytest.raises(wl.InputError, match=r"-inf at every start.* state [01]{40}"):
+        run(chain, 1_000, start="1" * 40)
+    near = wl.metropolis(wl.Hypercube(3), HardCore(np.ones((3, 3))))
+    assert run(near, 1_000, start="111").acceptance < 1

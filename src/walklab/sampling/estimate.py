@@ -2,6 +2,7 @@
 
 The draws of all chains are cut into about 64 batches. When a batch is much longer than the
 autocorrelation time, the batch means are nearly independent, and their spread gives the error.
+It cannot show a bias from the starts, which all chains share, so the opening is tested for one.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from walklab.chains.chain import Chain
 from walklab.chains.runs import draws_kept
@@ -18,13 +20,16 @@ from walklab.jit import in_parallel, threads
 from walklab.progress import announce
 from walklab.records import Record
 from walklab.sampling.observables import checked_h, cube_of, values_at
-from walklab.sampling.sample import start_chains
+from walklab.sampling.sample import require_arrival, start_chains
 
 if TYPE_CHECKING:
     import pandas as pd
 
 BATCHES = 64
 LONG_BATCH = 5  # autocorrelation times
+OPENING = 16  # the first 1/16 of each chain is set against the whole
+FALSE_DRIFT = 1e-3  # how often that finds a bias where there is none
+FEWEST_EVENTS = 10  # batches that must differ from the usual one
 BUFFER = 1 << 23  # bytes of states, or of their values, held at once
 
 
@@ -32,7 +37,8 @@ BUFFER = 1 << 23  # bytes of states, or of their values, held at once
 class Estimate(Record):
     """The first four fields have h's shape. `autocorrelation_time` is in steps.
 
-    `reliable` is false, and `reason` says why, if the run was too short to measure its own error.
+    `reliable` is false, and `reason` says why, if the run was too short to measure its own error,
+    or to forget its starts.
     No error bar can allow for a mode that no chain visited.
     """
 
@@ -90,17 +96,21 @@ def estimate(
         return values.reshape(*states.shape[:2], *values.shape[1:])
 
     sums, held = _Sums(), 1  # The first draw shows how much room a value of h takes.
-    per_chain = min(-(-BATCHES // chains), draws)
+    per_chain, opening = min(-(-BATCHES // chains), draws), -(-draws // OPENING)
     for first, last in pairwise(draws * batch // per_chain for batch in range(per_chain + 1)):
         while first < last:
             announce("Sampling", first / draws)
-            count = min(held, last - first)
+            count = min(held, last - first, opening - first if first < opening else held)
             states = crowd.room_for(count)
             crowd.advance(count * thin, thin, states, None)
             sums.add(values := observe(states))
             first += count
+            if first == opening:
+                sums.end_opening()
             held = max(BUFFER * count // max(states.nbytes, values.nbytes), 1)
         sums.end_batch()
+    if start is not None:
+        require_arrival(chain, states[:, -1], burn_in + T)
     acceptance = (crowd.moves.sum() - moves) / (chains * draws * thin)
     return Estimate(*sums.summary(thin), acceptance, crowd.evaluations - evaluations)
 
@@ -128,6 +138,9 @@ class _Sums:
         size = -(-chains // threads())
         in_parallel(add_up, (slice(first, first + size) for first in range(0, chains, size)))
 
+    def end_opening(self) -> None:
+        self._opening = self._draws, self._sums[:, 0].mean(axis=0) / self._draws
+
     def end_batch(self) -> None:
         self._ends.append((self._draws, self._sums[:, 0].copy()))
 
@@ -138,25 +151,39 @@ class _Sums:
         variance = square - mean**2
         lengths = np.diff([0, *(draws for draws, _ in self._ends)])
         batches = np.diff([sums for _, sums in self._ends], axis=0, prepend=0)
-        error = _error_of_mean(batches / lengths[:, None, None])
+        means = (batches / lengths[:, None, None]).reshape(-1, len(mean))
+        error = _error_of_mean(means)
         error[square == 0] = np.nan
         short = error**2 * size * LONG_BATCH > variance * lengths.min()
         # Batches of a slow chain are not independent, but whole chains are.
-        error[short] = np.fmax(error, _error_of_mean(self._sums[None, :, 0] / self._draws))[short]
+        error[short] = np.fmax(error, _error_of_mean(self._sums[:, 0] / self._draws))[short]
         with np.errstate(divide="ignore"):
             time, effective = thin * size * error**2 / variance, variance / error**2
+        bias = self._bias(mean, error, len(means))
+        events = (means != np.median(means, axis=0)).sum(axis=0)
         reason = ""
         if short.any():
             reason = "The chains are too short for their autocorrelation, or disagree: raise T."
+        elif bias.any():
+            reason = "The mean is biased by where the chains started: raise burn_in."
         elif np.isnan(error).any():
             reason = "h, or an entry of it, never varied, so its error is unknown."
-        parts = self._origin + mean, error, time, effective
+        elif (events < FEWEST_EVENTS).any():
+            reason = "h, or an entry of it, varied too seldom to measure its error: raise T."
+        parts = self._origin + mean, error + bias, time, effective
         return (*(part.reshape(self._shape)[()] for part in parts), not reason, reason)  # type: ignore[return-value]
+
+    def _bias(self, mean: np.ndarray, error: np.ndarray, batches: int) -> np.ndarray:
+        """How far the opening pulls the mean, where that is beyond chance; elsewhere 0."""
+        draws, opening = self._opening
+        rest = self._draws / draws - 1  # in openings
+        limit = -stdtrit(batches - 1, FALSE_DRIFT / (2 * len(mean)))
+        drift = np.abs(opening - mean)
+        return np.divide(drift, rest, out=0 * drift, where=drift * rest**0.5 > limit * error * rest)
 
 
 def _error_of_mean(means: np.ndarray) -> np.ndarray:
-    """From independent means along the first two axes; NaN if there is only one."""
-    means = means.reshape(-1, means.shape[-1])
+    """From independent means, a row each; NaN if there is only one."""
     if len(means) < 2:
         return np.full(means.shape[-1], np.nan)
     return means.std(axis=0, ddof=1) / np.sqrt(len(means))

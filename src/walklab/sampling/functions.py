@@ -1,8 +1,10 @@
 """A user's own log f as a target: plain Python, vectorised or compiled by numba.
 
-The function always sees a read-only array of int64. Unsigned bits would turn 2*x - 1 into 255.
+The function sees int64, since unsigned bits would turn 2*x - 1 into 255. For speed it is lent the
+sampler's own state, read-only; one that changes or keeps its argument is given copies.
 """
 
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from walklab.errors import InputError
-from walklab.sampling.density import Target, Tracker, checked_log_f, failure, not_a_weight
+from walklab.sampling.density import Target, Tracker, checked_log_f, failure, named, not_a_weight
 from walklab.sampling.flips import COMPILED, PYTHON, VECTORISED, Model
 
 _STATE = numba.types.Array(numba.int64, 1, "C", readonly=True)
@@ -23,21 +25,13 @@ class FunctionTarget(Target):
 
     def __init__(self, function: Callable[[Any], Any], k: int, vectorised: bool | None) -> None:
         super().__init__(k)
-        self.function = function
-        self.vectorised = self._takes_only_batches() if vectorised is None else vectorised
+        self.function, self.vectorised = _how_to_call(function, self.k, vectorised)
         self.threaded = is_jitted(function) and not self.vectorised
-
-    def _takes_only_batches(self) -> bool:
-        """A function that takes single states gets them: on a batch it might be silently wrong."""
-        probe = shown(np.random.default_rng(0).integers(0, 2, (self.k % 2 + 3, self.k)))
-        return not _gives(self.function, probe[0], ()) and _gives(
-            self.function, probe, (len(probe),)
-        )
 
     def _log_f(self, states: np.ndarray) -> np.ndarray:
         states = shown(states)
         if self.vectorised:
-            return self.of_batch(states)
+            return row_by_row("log f", self.of_batch, states)
         if self.threaded and len(states) > 1_000:
             log_f = np.empty(len(states))
             self._loop(states, log_f)
@@ -46,7 +40,9 @@ class FunctionTarget(Target):
         return np.array([checked_log_f(self.function, state) for state in states])
 
     def at(self, state: np.ndarray) -> float:
-        return super().at(state) if self.vectorised else checked_log_f(self.function, state)
+        if self.vectorised:
+            return self.of_batch(state[None]).item()
+        return checked_log_f(self.function, state)
 
     def of_batch(self, states: np.ndarray) -> np.ndarray:
         """What a vectorised function gives, checked."""
@@ -131,7 +127,7 @@ class _FunctionTracker(Tracker):
 
     def run(self, sampler: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return super().run(sampler, *arguments)
+            result = super().run(sampler, *arguments)
         except Exception as error:
             if self._target.vectorised:
                 raise
@@ -141,6 +137,9 @@ class _FunctionTracker(Tracker):
             if not value < np.inf:
                 raise not_a_weight(value, state) from None
             raise failure("log f", state, error) from error
+        if self._target.vectorised:  # Equal starts can hide that it mixes up its rows.
+            self._target(self._seen)
+        return result
 
 
 def shown(states: np.ndarray) -> np.ndarray:
@@ -150,8 +149,52 @@ def shown(states: np.ndarray) -> np.ndarray:
     return states
 
 
-def _gives(function: Callable[[Any], Any], argument: np.ndarray, shape: tuple[int, ...]) -> bool:
-    try:
-        return np.shape(function(argument)) == shape
-    except Exception:
-        return False
+def row_by_row(name: str, function: Callable[[Any], np.ndarray], states: np.ndarray) -> np.ndarray:
+    """A vectorised function's values, after checking that one of them ignores the other rows."""
+    values = np.array(function(states))
+    if len(states) > 1:
+        alone = function(states[-1:].repeat(2, axis=0))[0]
+        # Single precision may round differently in batches of different sizes.
+        if not np.allclose(values[-1], alone, rtol=1e-4, atol=1e-4, equal_nan=True):
+            raise InputError(
+                f"At state {named(states[-1])}, the vectorised {name} gave {values[-1]} in one "
+                f"batch and {alone} in another. Does a sum lack its axis=-1?"
+            )
+    return values
+
+
+def _how_to_call(function: Any, k: int, vectorised: bool | None) -> tuple[Any, bool]:
+    """The first form of `function` that works on trial states, and whether it takes batches.
+
+    A function that takes single states gets them: on a batch it might be silently wrong.
+    """
+    # numba multiplies matrices only in floating point.
+    kinds = (np.int64, np.float64) if is_jitted(function) else (np.int64,)
+    forms = [function, *(_on_copies(function, kind) for kind in kinds)]
+    batch = np.random.default_rng(0).integers(0, 2, (k % 2 + 3, k))
+    for batched in (False, True) if vectorised is None else (vectorised,):
+        for form in forms:
+            if _borrows(form, batch if batched else batch[0]):
+                return form, batched
+    return forms[1], bool(vectorised)  # Its first real call will say what is wrong.
+
+
+def _on_copies(function: Any, kind: type) -> Any:
+    def on_copy(states: np.ndarray) -> Any:
+        return function(states.astype(kind))
+
+    return numba.njit(on_copy) if is_jitted(function) else on_copy
+
+
+def _borrows(function: Any, trial: np.ndarray) -> bool:
+    """Whether it gives a number for each state, and neither changes nor keeps its argument."""
+    for states in shown(trial), shown(1 - trial):
+        holders = sys.getrefcount(states)
+        try:
+            if np.shape(function(states)) != trial.shape[:-1]:
+                return False
+        except Exception:
+            return False
+        if sys.getrefcount(states) > holders and not is_jitted(function):
+            return False
+    return True

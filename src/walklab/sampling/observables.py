@@ -1,5 +1,7 @@
 """The values of a user's function h at many states."""
 
+from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from walklab.chains.chain import Chain
 from walklab.errors import InputError
 from walklab.sampling.density import Target, blaming, failure, named, real_array
-from walklab.sampling.functions import shown
+from walklab.sampling.functions import row_by_row, shown
 from walklab.sampling.spaces import Hypercube
 
 
@@ -23,13 +25,7 @@ def values_at(h: Any, states: np.ndarray, cube: Hypercube | None, vectorised: bo
     elif isinstance(h, Target):
         values = h(states)
     elif vectorised:
-        with blaming("h, in a batch,", states[0]):
-            values = real_array("h", h(shown(states) if cube else states))
-        if values.shape[:1] != (len(states),):
-            raise InputError(
-                f"A vectorised h must return a row for each of the {len(states):,} states it is "
-                f"given, but gave an array of shape {values.shape}."
-            )
+        values = row_by_row("h", partial(_of_batch, h), shown(states) if cube else states)
     else:
         values = _one_by_one(h, states, cube)
     finite = np.isfinite(values).reshape(len(states), -1).all(axis=1)
@@ -51,6 +47,17 @@ def checked_h(h: Any, chain: Chain) -> Any:
     return table
 
 
+def _of_batch(h: Any, states: np.ndarray) -> np.ndarray:
+    with blaming("h, in a batch,", states[0]):
+        values = real_array("h", h(states))
+    if values.shape[:1] != (len(states),):
+        raise InputError(
+            f"A vectorised h must return a row for each of the {len(states):,} states it is "
+            f"given, but gave an array of shape {values.shape}."
+        )
+    return values
+
+
 def _one_by_one(h: Any, states: np.ndarray, cube: Hypercube | None) -> np.ndarray:
     """Call h once for each different state."""
     copies: Any = slice(None)
@@ -61,7 +68,7 @@ def _one_by_one(h: Any, states: np.ndarray, cube: Hypercube | None) -> np.ndarra
     values = []
     for state in shown(states) if cube else states.tolist():
         try:
-            values.append(h(state))
+            values.append(copy(h(state)))  # h may fill one array again and again.
         except Exception as error:
             raise failure("h", state, error) from error
     return real_array("h", values)[copies]

@@ -50,6 +50,9 @@ class OracleSampler(Sampler):
                 return state
         raise nowhere_to_start(state)
 
+    def allows(self, state: Any) -> bool:
+        return checked_log_f(self.log_f, state) > -math.inf
+
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         self._checks_left = SYMMETRY_CHECKS
         return PythonRun(self, self._path, starts, streams)

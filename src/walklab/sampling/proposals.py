@@ -71,6 +71,9 @@ class ProposalSampler(Sampler):
     def starts(self, start: Any, chains: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.starts(start, chains, rng)
 
+    def allows(self, state: Any) -> bool:
+        return self.base.allows(state)
+
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         return PythonRun(self, self._path, map(self.base.read, starts), streams)
 

@@ -10,6 +10,7 @@ from walklab.chains.runs import Crowd, spare_memory
 from walklab.chains.walkers import matrix_launch
 from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.records import Record
+from walklab.sampling.density import named
 from walklab.sampling.observables import cube_of
 from walklab.sampling.sampler import Sampler, listed_starts
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BYTES_PER_BIT = 32  # of a chain's working state, while it is set up
+WANDERING_STEPS = 100  # A shorter run from f = 0 is a look at the chain's first steps.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,6 +82,8 @@ def sample(
     crowd.skip(burn_in)
     moves, evaluations = crowd.moves, crowd.evaluations
     crowd.advance(T, thin, states, "Sampling")
+    if start is not None:
+        require_arrival(chain, states[:, -1], burn_in + T)
     moves, evaluations = crowd.moves - moves, crowd.evaluations - evaluations
     starts, swap_rates = crowd.starts, np.empty(0)
     if isinstance(chain, Sampler):
@@ -87,6 +91,15 @@ def sample(
         swap_rates = chain.swap_rates(crowd.runs)
     settings = T, thin, burn_in, seed
     return Draws(states, starts, moves.mean() / T, moves, evaluations, *settings, swap_rates, chain)
+
+
+def require_arrival(chain: Chain, last: np.ndarray, steps: int) -> None:
+    """Refuse a run that never left f = 0, where every move is accepted and all looks well."""
+    if steps >= WANDERING_STEPS and isinstance(chain, Sampler) and not any(map(chain.allows, last)):
+        raise InputError(
+            f"log f is -inf at every start, and still is after {steps:,} steps, as at state "
+            f"{named(last[0])}. Give a start where f > 0."
+        )
 
 
 def start_chains(chain: Chain, chains: int, seed: int, start: Any) -> Crowd:

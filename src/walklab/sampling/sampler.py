@@ -35,6 +35,10 @@ class Sampler(Chain, ABC):
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         """Chains at `starts`, each with its own random stream."""
 
+    @abstractmethod
+    def allows(self, state: Any) -> bool:
+        """Whether f > 0 at a state of a run."""
+
     def unboxed(self, states: np.ndarray) -> np.ndarray:
         """The states of a run as they are handed to the user."""
         return states
@@ -72,6 +76,9 @@ class ListedSampler(Sampler):
     @abstractmethod
     def log_f_at(self, state: Any) -> float:
         """log f of a state that `read` gave."""
+
+    def allows(self, state: Any) -> bool:
+        return self.log_f_at(self.read(state)) > -np.inf
 
 
 def listed_starts(
