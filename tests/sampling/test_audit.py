@@ -210,6 +210,14 @@ def test_a_fixed_scan_on_a_ring_is_not_mixed(order, beta, field, thin):
         assert found.evidence.ring == sorted(order)
 
 
+@pytest.mark.parametrize("edges", [ring(range(30)), grid(1, 30)], ids=["ring", "path"])
+def test_a_fixed_scan_that_leaves_nothing_to_chance_is_not_mixed(edges):
+    problem = others.hard_core(edges, fugacity=1)
+    found = audit(run(problem, 8_000, 1, start=0, move=others.SCAN), problem.target)
+    assert found.verdict == "not mixed"
+    assert "cycle" in found.reason
+
+
 def test_a_ring_is_found_in_a_function_and_beside_other_bits():
     couplings = sp.block_diag([grid(2, 3), ring(range(6))])
     problem = ising(couplings, 0.3, np.repeat([0.4, 0], 6))

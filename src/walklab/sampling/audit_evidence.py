@@ -18,7 +18,7 @@ from walklab.sampling.audit_gains import (
 )
 from walklab.sampling.audit_local import Local, keep_to_explored, local_checks, mirror_checks
 from walklab.sampling.audit_ratios import ratio_checks
-from walklab.sampling.audit_rings import trapped_ring
+from walklab.sampling.audit_scans import leaves_nothing_to_chance, trapped_ring
 from walklab.sampling.audit_tally import Tally
 from walklab.sampling.density import Target
 from walklab.sampling.diagnostics import Diagnostics
@@ -48,6 +48,7 @@ class Evidence:
     calibration: Calibration
     crawling: list[str]
     ring: list[int]
+    deterministic: bool
     usual: Diagnostics | None
     watched: list[str]
     traces: np.ndarray
@@ -102,8 +103,10 @@ def gather(
         convictions = _convictions(gauge, gains, local, ratios, slow, states[chains[0]])
         doubted = any(checks.failed.any() for checks in (*local.checks, *ratios, *overall))
         ring = trapped_ring(states, chains, target) if doubted else []
+    deterministic = doubted and leaves_nothing_to_chance(keys[chains], target.k)
+    convictions = [] if ring or deterministic else convictions
     one_mode = law is None and has_one_mode(target)
-    found = local, ratios, overall, [] if ring else convictions, calibration, slow, ring
+    found = local, ratios, overall, convictions, calibration, slow, ring, deterministic
     return Evidence(tally, law, one_mode, *found, *usual_diagnostics(tally))
 
 

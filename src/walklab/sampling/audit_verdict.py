@@ -136,6 +136,12 @@ def _traps(found: Evidence) -> Iterator[Finding]:
             "both values a fair chance. Is every bit proposed?"
         )
         yield Finding(NOT_MIXED, text)
+    elif found.deterministic:
+        text = (
+            "The chains go round a cycle: from a given state they nearly always move the same way. "
+            "Metropolis in a fixed order does that where f is flat: pick bits at random."
+        )
+        yield Finding(NOT_MIXED, text)
     elif found.ring:
         text = (
             f"{listing('Bit', found.ring)} form a ring, on which the chains hardly change a signed "

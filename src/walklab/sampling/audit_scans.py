@@ -1,8 +1,9 @@
-"""The trap that an Ising ring sets for Metropolis in a fixed order.
+"""The traps that await Metropolis in a fixed order, though its every step keeps the target.
 
-A flip that leaves f unchanged is sure to be accepted, so domain walls travel round the ring, each
-in the direction of the spin beside it that is updated next. They appear and vanish only in opposed
-pairs. So every step keeps the target, yet a sum of the bonds with signs ±1 never changes.
+A flip that leaves f unchanged is sure to be accepted. If all allowed flips do, as in the hard-core
+model at fugacity 1, nothing is left to chance. On an Ising ring, each domain wall travels towards
+the spin beside it that is updated next. Walls appear and vanish only in opposed pairs, so a sum of
+the bonds with signs ±1 never changes.
 """
 
 from collections.abc import Iterator
@@ -21,19 +22,39 @@ CONSERVED = 0.25  # of the change that the sum would show if its bonds were inde
 FEWEST_CHANGES = 8
 MOST_CHANGES = 2_048
 FITTED_BITS = 512
+FORETOLD = 0.75  # of the returns to a state, after which the chain moves as it did the time before
+FEWEST_RETURNS = 8
+RETRACED_DRAWS = 1 << 16
+
+
+def leaves_nothing_to_chance(keys: np.ndarray, k: int) -> bool:
+    """Whether the chains, on returning to a state, nearly always go the same way again."""
+    for period in _periods(k):
+        seen = keys[:, pilot_length(keys.shape[1]) :: period][:, : RETRACED_DRAWS // len(keys) + 2]
+        here, there = seen[:, :-1].ravel(), seen[:, 1:].ravel()
+        order = np.argsort(here, kind="stable")
+        here, there = here[order], there[order]
+        returns = here[1:] == here[:-1]
+        foretold = returns & (there[1:] == there[:-1]) & (there != here)[1:]
+        if foretold.sum() >= max(FORETOLD * returns.sum(), FEWEST_RETURNS):
+            return True
+    return False
 
 
 def trapped_ring(states: np.ndarray, chains: np.ndarray, target: Target) -> list[int]:
     """The bits of a ring on which the `chains` conserve such a sum, or none."""
     states = states[:, pilot_length(states.shape[1]) :]
     for ring, signs in _rings(interactions(target, states[chains[0], 0])):
-        # The signs turn with the scan, so the draws compared must be whole sweeps apart. A draw
-        # may have been kept after each sweep, each half sweep or each bit.
-        for period in 2, np.lcm(2, target.k):
+        for period in _periods(target.k):
             changes = _bond_changes(states[:, ::period], chains, ring) * signs
             if changes.any(axis=1).sum() >= FEWEST_CHANGES and _conserves_a_sum(changes):
                 return sorted(ring.tolist())
     return []
+
+
+def _periods(k: int) -> tuple[int, int]:
+    """Draws this far apart are whole sweeps apart, if one is kept each half sweep or each bit."""
+    return 2, int(np.lcm(2, k))
 
 
 def _rings(pairs: sp.csr_array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
