@@ -31,7 +31,8 @@ def _normalised(weights):
     return [weight / sum(weights) for weight in weights]
 
 
-WEIGHTS = [[1], [1, 2, 3, 0.1], [1, 1e-9, 1e9], [1, 5e-324, 1e-300, 1.7e308]]
+# A Graph refuses weights whose total overflows, so the largest leaves room for 81 of them.
+WEIGHTS = [[1], [1, 2, 3, 0.1], [1, 1e-9, 1e9], [1, 5e-324, 1e-300, 5e305]]
 
 
 @st.composite
