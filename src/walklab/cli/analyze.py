@@ -1,17 +1,14 @@
 """`walklab analyze`: whether the walk on a file's graph or chain mixes, how fast, and why."""
 
-import shutil
-import sys
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from walklab.cli.outputs import check_ending, check_outputs
+from walklab.cli.outputs import OUTPUT, check_ending, check_outputs
 from walklab.cli.reading import reading_options
-from walklab.cli.terminal import showing_progress
+from walklab.cli.terminal import print_paragraphs, showing_progress
 from walklab.errors import InputError, in_interval
 from walklab.io.options import STANDARD_INPUT, ReadOptions
 from walklab.io.replacing import output_file
@@ -19,12 +16,8 @@ from walklab.io.replacing import output_file
 if TYPE_CHECKING:
     from walklab.chains.analysis import Analysis
 
-MARGIN = 11
-WIDEST = 100
 SAMPLED_STARTS = 64
 SAMPLED_FOR_REPORT = 256
-
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("analyze")
@@ -100,7 +93,7 @@ def command(
     if as_json:
         click.echo(analysis_json(found))
     else:
-        _print(paragraphs(found) | ({"Wrote": ", ".join(written)} if written else {}))
+        print_paragraphs(paragraphs(found) | ({"Wrote": ", ".join(written)} if written else {}))
     if unmet:
         raise InputError(f"--each-start could not be met. {unmet}")
 
@@ -111,15 +104,3 @@ def _write_page(found: "Analysis", name: str, path: Path) -> None:
     page = analysis_page(found, name).encode(errors="replace")
     with output_file(path) as file:
         file.write(page)
-
-
-def _print(paragraphs: dict[str, str]) -> None:
-    width = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
-    encoding = sys.stdout.encoding or "utf-8"
-    for heading, text in paragraphs.items():
-        text = text.encode(encoding, "backslashreplace").decode(encoding)
-        lines = textwrap.wrap(
-            text, max(width - MARGIN, 20), break_long_words=False, break_on_hyphens=False
-        )
-        click.secho(f"{heading:<{MARGIN}}", bold=True, nl=False)
-        click.echo(("\n" + " " * MARGIN).join(lines))

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from walklab.cli.analyze import OUTPUT, _print
-from walklab.cli.outputs import check_ending, check_outputs
+from walklab.cli.outputs import OUTPUT, check_ending, check_outputs
 from walklab.cli.run import config_dir_option
-from walklab.cli.terminal import showing_progress
+from walklab.cli.terminal import print_paragraphs, showing_progress
 from walklab.errors import InputError, in_interval
 from walklab.io.replacing import output_file
 
@@ -82,5 +81,5 @@ def command(
         click.echo(audit_json(found, read.notes))
     else:
         drew = f"Wrote {figure}." if figure else "Add --figure audit.png to see the evidence."
-        _print(paragraphs(found, read.notes) | {"Figure": drew})
+        print_paragraphs(paragraphs(found, read.notes) | {"Figure": drew})
     sys.exit(0 if found.verdict == CONSISTENT else 1)

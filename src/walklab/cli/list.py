@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from walklab.cli.run import aligned, config_dir_option
+from walklab.cli.run import config_dir_option
+from walklab.cli.terminal import aligned
 
 
 @click.command("list")

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+import click
+
 from walklab.errors import InputError
 from walklab.io.options import input_files
+
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 def check_outputs(source: str, *outputs: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from walklab.cli.terminal import showing_progress
+from walklab.cli.terminal import aligned, showing_progress
 
 if TYPE_CHECKING:
     from walklab.pipeline.layout import Results
@@ -85,13 +85,6 @@ def carry_out(plan: "Plan", results: "Results", cores: int | None, flags: list[s
     except WorkflowBroke as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(JOB_BROKE)
-
-
-def aligned(rows: list[list[str]]) -> str:
-    """Rows of text in columns. Control characters in users' text do not reach the terminal."""
-    rows = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _show_dry_run(plan: "Plan", results: "Results") -> None:

@@ -1,10 +1,37 @@
-"""What the commands show while they work. It goes to standard error, so results can be piped."""
+"""How the commands print. Progress goes to standard error, so that results can be piped."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import click
+
 from walklab.progress import listening
+
+MARGIN = 11
+WIDEST = 100
+
+
+def print_paragraphs(paragraphs: dict[str, str]) -> None:
+    """Each text wrapped beside its heading."""
+    width = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST)
+    encoding = sys.stdout.encoding or "utf-8"
+    for heading, text in paragraphs.items():
+        text = text.encode(encoding, "backslashreplace").decode(encoding)
+        lines = textwrap.wrap(
+            text, max(width - MARGIN, 20), break_long_words=False, break_on_hyphens=False
+        )
+        click.secho(f"{heading:<{MARGIN}}", bold=True, nl=False)
+        click.echo(("\n" + " " * MARGIN).join(lines))
+
+
+def aligned(rows: list[list[str]]) -> str:
+    """Rows of text in columns. Control characters in users' text do not reach the terminal."""
+    rows = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 @contextmanager

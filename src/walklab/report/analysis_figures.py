@@ -93,7 +93,7 @@ def eigenvalues(found: Analysis) -> Figure | None:
         whole.hist(values, 51, range=(-1.02, 1.02), color=style.BLUE)
         for end in (-1, 1):
             whole.axvline(end, **style.THEORY)
-        whole.set(xlabel="eigenvalue", ylabel="count")
+        whole.set(xlabel="eigenvalue", ylabel="count", xticks=[-1, -0.5, 0, 0.5, 1])
         whole.locator_params(axis="y", integer=True)
         whole.set_title(
             f"{which} {len(ends.eigenvalues):,}{', and the least' * (not ends.complete)}"
