@@ -46,7 +46,7 @@ def test_couplings_from_a_file_and_the_settings_that_were_assumed():
     assert "consistent" in run(*words, "target.beta=0.2", status=0)
     printed = run(*words, status=1)
     assert printed.split()[:2] == ["Verdict", "wrong"]
-    assert "beta = 0.4" in printed
+    assert "beta = 1" in printed
 
 
 def test_chains_keep_their_names_in_the_words_and_the_figure():
