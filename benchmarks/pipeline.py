@@ -17,6 +17,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import walklab as wl
 from benchmarks.harness import DATA, WALKLAB, Row, Timing, time_call, time_command
 
 ALPHAS = ",".join(f"{i / 101:.4f}" for i in range(1, 101))
@@ -97,7 +98,8 @@ def _sweeps(scratch: Path) -> Iterator[Row]:
     yield Row("The same", "pipeline", usual, "Hydra `--multirun`", hydra, "4×")
     yield _opening(scratch / "1000/results/latest/report.html")
     more = run(scratch / "1000", *sweep(1000, f"{ALPHAS},0.995"))
-    yield Row("One more `alpha` in it", "pipeline", more, note="computes 50 cases")
+    computed = wl.load_study(scratch / "1000/results/latest").provenance["cases_computed"]
+    yield Row("One more `alpha` in it", "pipeline", more, note=f"computes {computed} cases")
     planned = run(scratch / "10000", *sweep(10_000), "--dry-run")
     yield Row("Planning 10,000 points", "command", planned, target="≤ 5 s")
     large = run(scratch / "10000", *sweep(10_000))

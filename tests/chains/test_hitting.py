@@ -15,7 +15,7 @@ from references.spectra import (
 )
 
 import walklab as wl
-from walklab.chains import elimination
+from walklab.chains.solvers import elimination
 from walklab.graphs import families
 
 

@@ -17,8 +17,8 @@ from references.mixing import (
 )
 
 import walklab as wl
-from walklab.chains import squaring
-from walklab.chains.mixing_bounds import spectral_bracket
+from walklab.chains.evolving import squaring
+from walklab.chains.evolving.bounds import spectral_bracket
 from walklab.chains.start_times import start_times
 from walklab.graphs import families
 

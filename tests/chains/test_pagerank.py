@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from references.pagerank import exact_distance, exact_pagerank, surfing_problems
 
-from walklab.chains import pagerank_solve
 from walklab.chains.pagerank import ToleranceWarning, pagerank, pagerank_error_bound
+from walklab.chains.ranks import solve as pagerank_solve
 from walklab.errors import InputError
 from walklab.graphs import families
 from walklab.graphs.graph import Graph

@@ -10,14 +10,14 @@ from references.mixing import KINDS, MatrixFree, clustered_chain, distances_at, 
 from scipy.stats import binom
 
 import walklab as wl
-from walklab.chains import evolution as evolution_module
-from walklab.chains.budget import Budget
-from walklab.chains.crossing import Crossing
-from walklab.chains.evolution import Evolution
-from walklab.chains.findings import Findings
-from walklab.chains.screening import Screen
-from walklab.chains.sieve import Sieve
-from walklab.chains.sketch import Sketch, log_magnitudes, safety_factor
+from walklab.chains.evolving import evolution as evolution_module
+from walklab.chains.evolving.budget import Budget
+from walklab.chains.evolving.crossing import Crossing
+from walklab.chains.evolving.evolution import Evolution
+from walklab.chains.evolving.findings import Findings
+from walklab.chains.evolving.screening import Screen
+from walklab.chains.evolving.sieve import Sieve
+from walklab.chains.evolving.sketch import Sketch, log_magnitudes, safety_factor
 from walklab.graphs import families
 
 kinds, seeds = st.sampled_from(KINDS), st.integers(0, 10**6)

@@ -17,8 +17,8 @@ from references.spectra import (
 )
 
 import walklab as wl
-from walklab.chains import eigenpairs
-from walklab.chains.eigenpairs import extreme_pairs
+from walklab.chains.eigen import eigenpairs
+from walklab.chains.eigen.eigenpairs import extreme_pairs
 from walklab.graphs import families
 
 
@@ -194,7 +194,7 @@ def test_a_rim_of_complex_eigenvalues(request):
 
 
 def test_a_rim_too_crowded_for_the_budget_says_so(monkeypatch):
-    monkeypatch.setattr("walklab.chains.spectrum_parts.ARNOLDI_WORK", 0)
+    monkeypatch.setattr("walklab.chains.eigen.parts.ARNOLDI_WORK", 0)
     found = of(families.cycle(3_000, directed=True), lazy=0.5)
     assert found.error == np.inf
     assert "crowded" in found.reason

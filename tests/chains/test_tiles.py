@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from walklab.chains.tiles import BAND, TILE, Tiled
+from walklab.chains.eigen.tiles import BAND, TILE, Tiled
 
 
 @pytest.mark.parametrize("weighted", [False, True])

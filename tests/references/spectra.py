@@ -131,6 +131,6 @@ def weakly_joined(half, chance):
 
 def forbid_elimination(monkeypatch):
     """Makes a few thousand states behave like too many to eliminate."""
-    monkeypatch.setattr("walklab.chains.elimination.DENSE_LIMIT", 300)
-    monkeypatch.setattr("walklab.chains.elimination.ENTRY_LIMIT", 1_000)
-    monkeypatch.setattr("walklab.chains.stopped.ITERATION_WORK", 0)
+    monkeypatch.setattr("walklab.chains.solvers.elimination.DENSE_LIMIT", 300)
+    monkeypatch.setattr("walklab.chains.solvers.elimination.ENTRY_LIMIT", 1_000)
+    monkeypatch.setattr("walklab.chains.solvers.stopped.ITERATION_WORK", 0)

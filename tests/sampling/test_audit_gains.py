@@ -3,8 +3,8 @@ import pytest
 from references.audit import grid, random_problem
 
 import walklab as wl
-from walklab.sampling.audit_gains import SURE, flip_gains, has_one_mode
-from walklab.sampling.audit_tally import Tally, bit_keys, keys_of
+from walklab.sampling.auditing.gains import SURE, flip_gains, has_one_mode
+from walklab.sampling.auditing.tally import Tally, bit_keys, keys_of
 from walklab.sampling.targets import HardCore, as_target
 
 

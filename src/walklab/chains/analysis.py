@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from walklab.chains.bottleneck import Bottleneck, bottleneck
-from walklab.chains.budget import DEFAULT_BUDGET, Budget
 from walklab.chains.chain import Chain, random_walk
-from walklab.chains.evolution import BATCH, Evolution
+from walklab.chains.evolving.budget import DEFAULT_BUDGET, Budget
+from walklab.chains.evolving.evolution import BATCH, Evolution
+from walklab.chains.evolving.squaring import suits_squaring
 from walklab.chains.mixing import MixingTime, checked_budget, checked_eps, mixing_time
 from walklab.chains.reversibility import reversibility
 from walklab.chains.spectrum import Spectrum, spectrum
-from walklab.chains.squaring import suits_squaring
 from walklab.chains.start_times import StartTimes, start_times
 from walklab.chains.stationary import Stationary, stationary
 from walklab.chains.structure import Structure, structure

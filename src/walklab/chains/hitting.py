@@ -12,10 +12,10 @@ import numpy as np
 
 from walklab.chains.blas import one_blas_thread
 from walklab.chains.chain import DENSE_LIMIT, Chain, one_or_several
-from walklab.chains.elimination import TooLarge
 from walklab.chains.memory import remembered, require_chain
+from walklab.chains.solvers.elimination import TooLarge
+from walklab.chains.solvers.stopped import Solution, Stopped
 from walklab.chains.stationary import stationary, transient_states
-from walklab.chains.stopped import Solution, Stopped
 from walklab.chains.structure import structure
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.components import first_members, kept_entries, reachable

@@ -11,14 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from walklab.chains.blas import one_blas_thread
-from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.chain import DENSE_LIMIT, Chain
-from walklab.chains.evolution import UNIT_ROUNDOFF, Evolution
-from walklab.chains.findings import Findings
+from walklab.chains.evolving.bounds import bound_by_jumps, bound_by_repeating, bound_by_spectrum
+from walklab.chains.evolving.budget import DEFAULT_BUDGET, Budget, OverBudget
+from walklab.chains.evolving.evolution import UNIT_ROUNDOFF, Evolution
+from walklab.chains.evolving.findings import Findings
+from walklab.chains.evolving.sieve import Sieve
+from walklab.chains.evolving.squaring import (
+    Powers,
+    settle_by_squaring,
+    squaring_price,
+    suits_squaring,
+)
 from walklab.chains.memory import require_chain
-from walklab.chains.mixing_bounds import bound_by_jumps, bound_by_repeating, bound_by_spectrum
-from walklab.chains.sieve import Sieve
-from walklab.chains.squaring import Powers, settle_by_squaring, squaring_price, suits_squaring
 from walklab.chains.stationary import Stationary, stationary
 from walklab.chains.structure import structure
 from walklab.errors import in_interval

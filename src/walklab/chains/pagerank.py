@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from walklab.chains.pagerank_bound import Links, allowance, links_of, proven_bound, step
-from walklab.chains.pagerank_jumps import (
+from walklab.chains.ranks.bound import Links, allowance, links_of, proven_bound, step
+from walklab.chains.ranks.jumps import (
     complement,
     is_list,
     jump_probabilities,
     jump_probability,
     landing_law,
 )
-from walklab.chains.pagerank_order import Ordering, order_pages
-from walklab.chains.pagerank_solve import FRACTION, LINKS_READ, PASS_LIMIT, STOP, solve
-from walklab.chains.ranking import Ranking
+from walklab.chains.ranks.order import Ordering, order_pages
+from walklab.chains.ranks.ranking import Ranking
+from walklab.chains.ranks.solve import FRACTION, LINKS_READ, PASS_LIMIT, STOP, solve
 from walklab.errors import InputError, in_interval, whole_number
 from walklab.graphs.graph import Graph
 from walklab.graphs.labels import Labels

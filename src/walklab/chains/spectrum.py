@@ -13,9 +13,7 @@ import numpy as np
 
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain
-from walklab.chains.memory import remembered
-from walklab.chains.reversibility import balancing_law
-from walklab.chains.spectrum_parts import (
+from walklab.chains.eigen.parts import (
     EXACT,
     REAL_ENDS,
     Measure,
@@ -24,8 +22,10 @@ from walklab.chains.spectrum_parts import (
     part,
     roots_of_unity,
 )
+from walklab.chains.eigen.tiny_gap import TINY_GAP, tiny_gap
+from walklab.chains.memory import remembered
+from walklab.chains.reversibility import balancing_law
 from walklab.chains.structure import structure
-from walklab.chains.tiny_gap import TINY_GAP, tiny_gap
 from walklab.errors import OutOfReach, whole_number
 from walklab.records import Record
 

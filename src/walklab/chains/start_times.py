@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.blas import one_blas_thread
-from walklab.chains.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.chain import DENSE_LIMIT, Chain, one_or_several
-from walklab.chains.crossing import crossing_times
-from walklab.chains.evolution import BATCH, Evolution
+from walklab.chains.evolving.budget import DEFAULT_BUDGET, Budget, OverBudget
+from walklab.chains.evolving.crossing import crossing_times
+from walklab.chains.evolving.evolution import BATCH, Evolution
+from walklab.chains.evolving.screening import Screen, screening_pays
+from walklab.chains.evolving.squaring import Powers, own_times, squaring_price, suits_squaring
 from walklab.chains.mixing import LEAST_EPS, checked_budget, tie
-from walklab.chains.screening import Screen, screening_pays
-from walklab.chains.squaring import Powers, own_times, squaring_price, suits_squaring
 from walklab.chains.stationary import stationary
 from walklab.chains.structure import structure
 from walklab.errors import InputError, OutOfReach, in_interval

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.prefetch import prefetch
+from walklab.chains.ranks.prefetch import prefetch
 from walklab.chains.runs import Crowd, Launch, Run, apart
 from walklab.chains.streams import fraction, inner, next_word, outer
 from walklab.errors import InputError, whole_number

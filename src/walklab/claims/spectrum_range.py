@@ -10,7 +10,7 @@ import numpy as np
 
 from walklab.chains.blas import EPSILON
 from walklab.chains.chain import Chain, random_walk
-from walklab.chains.eigenpairs import extreme_pairs
+from walklab.chains.eigen.eigenpairs import extreme_pairs
 from walklab.claims.finding import Comparison, Finding, at_least, at_most, equal
 from walklab.graphs.components import periods
 from walklab.graphs.graph import Graph

@@ -64,7 +64,7 @@ def command(
     from walklab.pipeline.chosen_target import target_from_overrides
     from walklab.report.audit_words import audit_json, paragraphs
     from walklab.sampling.audit import audit
-    from walklab.sampling.audit_verdict import CONSISTENT
+    from walklab.sampling.auditing.verdict import CONSISTENT
 
     with showing_progress():
         read = read_draws(draws)

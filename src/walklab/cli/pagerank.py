@@ -83,7 +83,7 @@ def command(
     FILE holds a graph or a matrix; - is standard input.
     """
     from walklab.chains.pagerank import ToleranceWarning, pagerank
-    from walklab.chains.pagerank_jumps import jump_probabilities
+    from walklab.chains.ranks.jumps import jump_probabilities
     from walklab.cli.pagerank_output import summary, whole_table
     from walklab.io.graphs import read_graph
     from walklab.io.tables import write_table

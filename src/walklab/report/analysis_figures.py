@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from walklab.chains.analysis import Analysis
 from walklab.chains.blas import EPSILON
 from walklab.chains.distance import affordable_curve
+from walklab.chains.evolving.squaring import SMALL
 from walklab.chains.reversibility import balancing_law
 from walklab.chains.spectrum import spectrum
-from walklab.chains.squaring import SMALL
 from walklab.errors import OutOfReach
 from walklab.report import style
 from walklab.report.analysis_words import typical_time

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from walklab.chains.analysis import Analysis
-from walklab.chains.budget import DEFAULT_BUDGET
+from walklab.chains.evolving.bounds import spectral_bracket
+from walklab.chains.evolving.budget import DEFAULT_BUDGET
 from walklab.chains.mixing import MixingTime
-from walklab.chains.mixing_bounds import spectral_bracket
 from walklab.chains.spectrum import DOUBTFUL
 from walklab.graphs.graph import Graph
 from walklab.io.cells import quoted

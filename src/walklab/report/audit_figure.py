@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from walklab.report import style
 from walklab.sampling.audit import Audit
-from walklab.sampling.audit_evidence import Evidence
-from walklab.sampling.audit_exact import Law
-from walklab.sampling.audit_tally import pilot_length
+from walklab.sampling.auditing.evidence import Evidence
+from walklab.sampling.auditing.exact import Law
+from walklab.sampling.auditing.tally import pilot_length
 
 TRACED_CHAINS = 4
 TRACED_DRAWS = 300

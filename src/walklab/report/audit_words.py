@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from walklab.sampling.audit import Audit
-from walklab.sampling.audit_evidence import CONFIDENCE
+from walklab.sampling.auditing.evidence import CONFIDENCE
 from walklab.sampling.diagnostics import ESS_LIMIT, RHAT_LIMIT
 
 FURTHER_FINDINGS = 3

@@ -7,11 +7,11 @@ import numpy as np
 
 from walklab.errors import InputError, in_interval
 from walklab.records import Record
-from walklab.sampling import audit_verdict as words
-from walklab.sampling.audit_chains import copied_chains, impossible, never_stays, stuck_chains
-from walklab.sampling.audit_evidence import CONFIDENCE, Evidence, gather
-from walklab.sampling.audit_tally import CELLS, keys_of, pilot_length
-from walklab.sampling.audit_verdict import CANNOT_TELL, CONSISTENT, NOT_MIXED, WRONG, Finding
+from walklab.sampling.auditing import verdict as words
+from walklab.sampling.auditing.chains import copied_chains, impossible, never_stays, stuck_chains
+from walklab.sampling.auditing.evidence import CONFIDENCE, Evidence, gather
+from walklab.sampling.auditing.tally import CELLS, keys_of, pilot_length
+from walklab.sampling.auditing.verdict import CANNOT_TELL, CONSISTENT, NOT_MIXED, WRONG, Finding
 from walklab.sampling.density import Target, named
 from walklab.sampling.spaces import Hypercube, spelled
 from walklab.sampling.targets import as_target

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from walklab.chains.lanes import intrinsic
+from walklab.chains.evolving.lanes import intrinsic
 from walklab.chains.streams import inner
 
 

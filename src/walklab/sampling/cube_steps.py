@@ -11,7 +11,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from walklab.chains.lanes import WIDTH, Lanes, empty_blocks, fma, intrinsic, load, splat, store
+from walklab.chains.evolving.lanes import (
+    WIDTH,
+    Lanes,
+    empty_blocks,
+    fma,
+    intrinsic,
+    load,
+    splat,
+    store,
+)
 from walklab.chains.streams import inner, outer
 from walklab.jit import in_parallel, threads
 

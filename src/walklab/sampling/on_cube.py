@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from walklab.chains.lanes import WIDTH
+from walklab.chains.evolving.lanes import WIDTH
 from walklab.chains.runs import Run
 from walklab.chains.streams import outer
 from walklab.errors import OutOfReach

@@ -1,0 +1,1 @@
+"""How eigenvalues are found: the methods behind `spectrum` and `bottleneck`."""

@@ -1,0 +1,1 @@
+"""Evolving many starts at once: the methods behind `mixing` and `distance`."""

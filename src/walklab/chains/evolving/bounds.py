@@ -1,0 +1,61 @@
+"""Bounds on the mixing time that need no start to be evolved."""
+
+import math
+from contextlib import suppress
+
+from walklab.chains.bottleneck import bottleneck
+from walklab.chains.chain import Chain
+from walklab.chains.evolving.findings import Findings
+from walklab.chains.reversibility import balancing_law
+from walklab.chains.spectrum import spectrum
+from walklab.chains.structure import structure
+from walklab.errors import InputError
+
+SPECTRUM_STEPS = 300  # a budget that would not buy this many steps does not buy a spectrum
+
+
+def spectral_bracket(chain: Chain, eps: float) -> tuple[float, float]:
+    """From slemᵗ/2 ≤ d(t), and for a reversible chain d(t) ≤ slemᵗ/(2·√π_min)."""
+    found, log_pi = spectrum(chain), balancing_law(chain)
+    if found.absolute_gap == 0 and structure(chain).obstacle:
+        return math.inf, math.inf
+    widest = found.absolute_gap + found.slem_error
+    narrowest = found.absolute_gap - found.slem_error
+    if found.gap is not None and found.gap_error is not None and found.lambda_min is not None:
+        # A gap can be known far below the error of the other end.
+        widest = min(widest, found.gap + found.gap_error)
+        both_ends = min(found.gap - found.gap_error, 1 + found.lambda_min - found.error)
+        narrowest = max(narrowest, both_ends)
+    lower = math.ceil(_steps(math.log(2 * eps), widest) * (1 - 1e-12))
+    if log_pi is None or narrowest <= 0:
+        return lower, math.inf
+    return lower, int(_steps(math.log(2 * eps) + log_pi.min() / 2, narrowest)) + 1
+
+
+def bound_by_spectrum(chain: Chain, eps: float, budget: float, found: Findings) -> None:
+    """The spectral bracket and, where it may say more, the bound of the sweep cut."""
+    if budget < SPECTRUM_STEPS * chain.step_cost:
+        return
+    with suppress(InputError):  # Out of reach, or there is no cut.
+        lower, upper = spectral_bracket(chain, eps)
+        found.lower = max(found.lower, lower)
+        found.all_mixed(upper, "spectral bound")
+        if chain.held and balancing_law(chain) is None:
+            found.lower = max(found.lower, math.ceil(bottleneck(chain).lower_bound(eps)))
+
+
+def bound_by_jumps(chain: Chain, eps: float, found: Findings) -> None:
+    """A walk that has jumped has forgotten its start, so d(t) ≤ (1 − jump)ᵗ."""
+    if chain.jumps is not None and (jump := float(chain.jumps.chance.min())) > 0:
+        found.all_mixed(int(_steps(math.log(eps), jump)) + 1, "jump bound")
+
+
+def bound_by_repeating(measured: float, eps: float, found: Findings) -> None:
+    """Carry findings for the level `measured` over to a smaller one: 2·d(kt) ≤ (2·d(t))ᵏ."""
+    found.upper *= math.ceil(math.log(2 * eps) / math.log(2 * measured))
+    found.method += ", repeated"
+
+
+def _steps(log_factor: float, gap: float) -> float:
+    """The t for which (1 − gap)ᵗ has the logarithm `log_factor`."""
+    return 0 if gap >= 1 else log_factor / math.log1p(-gap)

@@ -1,0 +1,1 @@
+"""The solver and the proof behind `pagerank`."""

@@ -1,0 +1,1 @@
+"""Linear systems without subtraction: the methods behind `stationary` and `hitting`."""

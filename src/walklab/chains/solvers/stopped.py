@@ -1,0 +1,137 @@
+"""A chain stopped on leaving a set of states: the linear system behind laws and hitting times.
+
+With Q the moves inside the set, A = I − Q. Small systems are eliminated. Large ones are first
+tried by iteration, whose answer stands if it can be proven to `ACCURACY`.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from walklab.chains.blas import EPSILON
+from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.solvers.elimination import Elimination, TooLarge, Trapped
+from walklab.chains.solvers.iteration import iterate
+from walklab.errors import OutOfReach
+from walklab.graphs.components import depth_from_first, kept_entries
+from walklab.graphs.matrices import entry_rows
+
+ACCURACY = 1e-9
+ALWAYS_ELIMINATE = 3_000  # states
+DEEP = 100  # steps across; such a graph is slow to iterate on, and often cheap to eliminate
+SHORT_TRY = 1_500  # products a solve
+ITERATION_WORK = 2e10  # multiplications a solve
+ELIMINATION = "elimination without subtraction"
+ITERATION = "iteration"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`error` is relative, for every entry; it is infinite if nothing could be proven."""
+
+    values: np.ndarray
+    error: float
+    method: str
+
+    def proven(self) -> np.ndarray:
+        """The values, unless nothing is known of their error."""
+        if not np.isfinite(self.error):
+            raise OutOfReach("This chain is too large to eliminate, and too stiff to iterate on.")
+        return self.values
+
+
+class Stopped:
+    """`inside` masks the states of the set, with one more entry for the hub if there are jumps.
+
+    Vectors have an entry for each state inside. Every such state must be able to leave.
+    """
+
+    def __init__(self, chain: Chain, inside: np.ndarray) -> None:
+        self.chain, self.inside = chain, inside
+        self.n = int(inside.sum())
+        self.moves = chain.links_through_hub() if chain.held else None
+
+    def forward(self, laws: np.ndarray) -> np.ndarray:
+        """One step of the whole chain, hub included."""
+        return self.chain.forward(laws) if self.moves is None else laws @ self.moves
+
+    def backward(self, functions: np.ndarray) -> np.ndarray:
+        """The mean after one step of the whole chain, hub included."""
+        return self.chain.backward(functions) if self.moves is None else self.moves @ functions
+
+    @cached_property
+    def elimination(self) -> Elimination:
+        if self.moves is None:
+            raise TooLarge("This chain is too large to list its moves.")
+        if _is_dense(self.moves):
+            return Elimination(_dense_block(self.moves, self.inside), self._exits)
+        return Elimination(self.moves[self.inside][:, self.inside], self._exits)
+
+    def solve(self, gains: np.ndarray, left: bool = False) -> Solution:
+        """x with Ax = `gains`, or xA = `gains` if `left`. No gain is negative.
+
+        Several columns of gains are always eliminated, since they share that work.
+        """
+        cheap = self.moves is not None and (self.n <= ALWAYS_ELIMINATE or _is_dense(self.moves))
+        if cheap or gains.ndim > 1 or "elimination" in vars(self):
+            return self._eliminate(gains, left)
+        quick = None
+        if self.moves is None or depth_from_first(self.moves) < DEEP:
+            quick = self._iterate(gains, left, SHORT_TRY)
+            if quick.error <= ACCURACY:
+                return quick
+        with suppress(TooLarge):
+            return self._eliminate(gains, left)
+        if quick is not None and np.isfinite(quick.error):
+            return quick
+        products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
+        return _finite(self._iterate(gains, left, products))
+
+    @cached_property
+    def _exits(self) -> np.ndarray:
+        return self.backward((~self.inside).astype(np.float64))[self.inside]
+
+    def _eliminate(self, gains: np.ndarray, left: bool) -> Solution:
+        factors = self.elimination
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = factors.solve_left(gains) if left else factors.solve(gains)
+        return _finite(Solution(values, 8 * (self.n + 1) * EPSILON, ELIMINATION))
+
+    def _iterate(self, gains: np.ndarray, left: bool, products: int) -> Solution:
+        step: Callable[[np.ndarray], np.ndarray]
+        if self.moves is None:
+            whole = np.zeros(self.chain.n)
+
+            def step(values: np.ndarray) -> np.ndarray:
+                whole[self.inside] = values
+                return (self.forward if left else self.backward)(whole)[self.inside]
+
+            leaving, terms = np.ones(self.n), np.asarray(self.chain.step_cost / self.chain.n)
+        else:
+            rates = self.moves[self.inside][:, self.inside]
+            rates = kept_entries(rates, entry_rows(rates) != rates.indices)
+            leaving = self._exits + rates.sum(axis=1)
+            rates = rates.T.tocsr() if left else rates
+            # `leaving` is a rounded sum too.
+            step, terms = rates.dot, np.diff(rates.indptr) + np.diff(self.moves.indptr)[self.inside]
+        return Solution(*iterate(step, leaving, gains, terms, products), ITERATION)
+
+
+def _finite(solved: Solution) -> Solution:
+    if not np.isfinite(solved.values).all():
+        raise Trapped(int(np.argmax(np.nan_to_num(solved.values))))
+    return solved
+
+
+def _is_dense(moves: sp.csr_array) -> bool:
+    return moves.shape[0] <= DENSE_LIMIT and moves.nnz > moves.shape[0] ** 2 / 16
+
+
+def _dense_block(moves: sp.csr_array, inside: np.ndarray) -> np.ndarray:
+    full = moves.nnz == len(inside) ** 2
+    matrix = moves.data.reshape(moves.shape) if full else moves.toarray()
+    return matrix[inside].compress(inside, axis=1)
