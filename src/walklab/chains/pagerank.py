@@ -238,6 +238,7 @@ def _run_watched(
     with ThreadPoolExecutor(threads()) as pool:
         try:
             futures = [pool.submit(rank, *job) for job in zip(jumps, gauges, strict=True)]
+            announce("PageRank: solving")
             while wait(futures, timeout=0.2).not_done:
                 done = np.maximum([future.done() for future in futures], gauges[:, FRACTION])
                 announce("PageRank: solving", float(done.mean()) or None)
