@@ -100,6 +100,7 @@ def test_a_matrix_is_copied_into_canonical_form():
             "no column for the state 'b'",
         ),
         (lambda: Graph(np.full((2, 2), 1e308)), "too large"),
+        (lambda: Graph(np.ma.masked_equal(np.eye(2), 1)), "masked"),
         (lambda: Graph("links.csv"), "read_graph"),
     ],
 )

@@ -27,6 +27,8 @@ def labelled_csr(
         values = matrix if sp.issparse(matrix) else np.asarray(matrix)
         if np.iscomplexobj(values):
             raise TypeError("it has complex entries")
+        if np.ma.is_masked(matrix):
+            raise TypeError("it has masked entries, which .filled(0) would make absent edges")
         values = values.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"This is not a matrix of real numbers: {error}.") from None
