@@ -23,7 +23,7 @@ from walklab.chains.stationary import Stationary, stationary
 from walklab.chains.structure import Structure, structure
 from walklab.errors import InputError, in_interval, whole_number
 from walklab.graphs.cores import core
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import Graph, as_graph
 from walklab.progress import announce
 from walklab.records import Record
 
@@ -131,7 +131,7 @@ def analyze(
         chain = subject.lazy(lazy)
     else:
         announce("Finding the largest component")
-        subject = subject if isinstance(subject, Graph) else Graph(subject)
+        subject = as_graph(subject)
         component = _walkable(subject, "The graph")
         graph = _trimmed(component, min_degree)
         if trimmed_nodes := component.n - graph.n:

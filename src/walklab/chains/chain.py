@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.errors import InputError, OutOfReach, in_interval
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import Graph, as_graph
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import divide_rows, labelled_csr
 
@@ -256,7 +256,7 @@ def random_walk(graph: Graph, lazy: float = 0.0) -> Chain:
     >>> random_walk(Graph.from_edges([("a", "b"), ("b", "c")]), lazy=0.5).dense()[1].tolist()
     [0.25, 0.5, 0.25]
     """
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     dead_ends = np.flatnonzero(graph.degrees == 0)
     if dead_ends.size:
         raise InputError(

@@ -25,7 +25,7 @@ from walklab.chains.ranks.order import Ordering, order_pages
 from walklab.chains.ranks.ranking import Ranking
 from walklab.chains.ranks.solve import FRACTION, LINKS_READ, PASS_LIMIT, STOP, solve
 from walklab.errors import InputError, in_interval, whole_number
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import as_graph
 from walklab.graphs.labels import Labels
 from walklab.jit import threads
 from walklab.progress import announce
@@ -107,6 +107,7 @@ def pagerank(
     alike, or as `jump_to` says: labels, or weights by label or in node order. With `steps`, the
     result is the surfer's law after just that many steps from a jump, with its bound.
 
+    >>> from walklab import Graph
     >>> result = pagerank(Graph.from_edges([("a", "b"), ("a", "c"), ("b", "c")], directed=True))
     >>> (result.scores * 4049).round(6).tolist(), result.error_bound <= 1e-10
     ([800.0, 1140.0, 2109.0], True)
@@ -114,7 +115,7 @@ def pagerank(
     jumps = jump_probabilities(jump, damping, alpha)
     tol = in_interval("tol", tol, 0, np.inf, "()")
     steps = None if steps is None else whole_number("steps", steps)
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     landing, links = landing_law(graph.labels, jump_to), links_of(graph)
     if steps is None:
         announce("PageRank: ordering the pages")
@@ -152,6 +153,7 @@ def pagerank_error_bound(
 
     Rounding apart, it overstates the distance by a factor of (2 − jump)/jump at most.
 
+    >>> from walklab import Graph
     >>> graph = Graph.from_edges([("a", "b"), ("b", "a"), ("c", "a")], directed=True)
     >>> pagerank_error_bound(graph, [18 / 37, 343 / 740, 1 / 20]) < 1e-13
     True
@@ -159,7 +161,7 @@ def pagerank_error_bound(
     True
     """
     jump = jump_probability(jump, damping, alpha)
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     try:
         scores = np.array(scores, dtype=np.float64)
     except (TypeError, ValueError):

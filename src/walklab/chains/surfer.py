@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.chain import Chain, Jumps
+from walklab.chains.intervals import binomial_intervals
 from walklab.chains.ranks.bound import links_of
 from walklab.chains.ranks.jumps import complement, jump_probability, landing_law
 from walklab.chains.walkers import walk
 from walklab.errors import InputError, in_interval, whole_number
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import as_graph
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import divide_rows, with_entries
 from walklab.progress import announce
@@ -103,14 +104,14 @@ def surf(
         announce("Surfing", done / surfers)
         ends = _last_pages(clicking, jump, min(SURFERS_AT_ONCE, surfers - done), rng)
         counts += np.bincount(ends, minlength=clicking.n)
-    intervals = _binomial_intervals(counts, surfers, false_alarm / clicking.n)
+    intervals = binomial_intervals(counts, surfers, false_alarm / clicking.n)
     return Surf(
         counts / surfers, *intervals, false_alarm, surfers, jump, complement(jump), clicking.labels
     )
 
 
 def _surfer(graph: Any, jump: float, jump_to: Any) -> Chain:
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     if graph.weighted:
         links = with_entries(graph.adjacency, links_of(graph).chances) * (1 - jump)
     else:
@@ -134,14 +135,3 @@ def _last_pages(clicking: Chain, jump: float, surfers: int, rng: np.random.Gener
             seed = int(rng.integers(2**63))
             pages[moving] = walk(clicking, pages[moving], stretch, seed, thin=stretch)[:, 0]
     return pages
-
-
-def _binomial_intervals(
-    counts: np.ndarray, trials: int, miss: float
-) -> tuple[np.ndarray, np.ndarray]:
-    from scipy.special import betainccinv, betaincinv
-
-    k, which = np.unique(counts, return_inverse=True)
-    lower = np.where(k > 0, betaincinv(k, trials - k + 1, miss / 2), 0.0)
-    upper = np.where(k < trials, betainccinv(k + 1, trials - k, miss / 2), 1.0)
-    return lower[which], upper[which]

@@ -1,5 +1,6 @@
 """Stepping a law, and comparing the distances on the way with a bound."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -27,6 +28,10 @@ def laws(chain: Chain, law: np.ndarray, steps: int) -> Iterator[np.ndarray]:
     for _ in range(steps):
         law = chain.forward(law) if matrix is None else law @ matrix
         yield law
+
+
+def last_law(chain: Chain, law: np.ndarray, steps: int) -> np.ndarray:
+    return deque(laws(chain, law, steps), maxlen=1)[0]
 
 
 def distances_to_floor(

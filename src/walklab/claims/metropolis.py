@@ -3,8 +3,6 @@
 A sampler with no matrix is judged on its draws, by `sampler_draws`.
 """
 
-from collections import deque
-
 import numpy as np
 
 from walklab.chains.blas import EPSILON
@@ -12,7 +10,7 @@ from walklab.chains.chain import Chain
 from walklab.chains.stationary import solve_stationary
 from walklab.claims.balance import SMALLEST, same_law
 from walklab.claims.cells import UNLISTED, Cells, cells_of, exact_chain
-from walklab.claims.curves import horizon, laws
+from walklab.claims.curves import horizon, last_law
 from walklab.claims.finding import Comparison, Finding, at_most, p_value, unknown
 from walklab.claims.fit import binomial_p
 from walklab.claims.sampler_draws import (
@@ -76,7 +74,7 @@ def _against_the_matrix(exact: Chain, cells: Cells, sampled: Chain, T: int, seed
         moves += [(late.states[:, 0], late.states[:, 1])] if steps > 1 else []
         transitions = _all_rows(exact, [(cells.of(a), cells.of(b)) for a, b in moves])
     ends = cells.of(late.states[:, -1])
-    law = deque(laws(exact, np.exp(cells.log_law(power=0)), steps), maxlen=1)[0]
+    law = last_law(exact, np.exp(cells.log_law(power=0)), steps)
     comparisons = [
         *_stationarity(exact, cells, solve=not missing),
         transitions,

@@ -1,7 +1,6 @@
 """§1.6: PageRank solves the balance equation, and the surfer reaches it at rate 1 − α."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from walklab.claims.curves import (
     ROUNDING_FLOOR,
     distances_to_floor,
     horizon,
-    laws,
+    last_law,
     thinned,
     under_bound,
 )
@@ -43,7 +42,7 @@ def pagerank_claim(
     surfers = int(np.clip(SURFER_STEPS // steps, FEWEST_SURFERS, SURFERS))
     starts = np.random.default_rng(seed).choice(chain.n, surfers, p=start)
     ends = walk(chain, starts, steps, seed, thin=steps)[:, -1]
-    law = deque(laws(chain, start, steps), maxlen=1)[0]
+    law = last_law(chain, start, steps)
 
     rounding = 8 * EPSILON * (8 + math.sqrt(graph.edge_count + graph.n))
     comparisons = [

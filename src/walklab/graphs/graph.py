@@ -125,3 +125,8 @@ class Graph:
         kind = "directed" if self.directed else "undirected"
         summary = f"Graph({self.n:,} nodes, {self.edge_count:,} edges, {kind})"
         return "\n  ".join([summary, *self.notes])
+
+
+def as_graph(thing: Any) -> Graph:
+    """A Graph as it is, uncopied; anything else as `Graph` takes it."""
+    return thing if isinstance(thing, Graph) else Graph(thing)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from walklab.errors import whole_number
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import Graph, as_graph
 
 
 def count_walks(graph: Graph, t: int, source: Any, target: Any) -> int:
@@ -16,7 +16,7 @@ def count_walks(graph: Graph, t: int, source: Any, target: Any) -> int:
     >>> count_walks(Graph.from_edges([(1, 2), (2, 3)]), 2, "2", "2")
     2
     """
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
+    graph = as_graph(graph)
     start, end = graph.labels.positions([source, target])
     return int(walks_from(graph, whole_number("t", t), start)[end])
 

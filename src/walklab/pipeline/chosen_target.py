@@ -76,7 +76,7 @@ class _Unstored:
         self._cases = book.cases
 
     def task(self, case: Case) -> Task:
-        return Task(case.params | case.paths, case.seed, case.subject, case.inputs, self)
+        return Task(case.params | case.paths, case.seed, case.inputs, self)
 
     def result(self, key: str) -> dict[str, Any]:
         return {"tables": self._graph(key).tables, "declined": ""}

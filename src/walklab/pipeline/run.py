@@ -27,7 +27,6 @@ class Failure:
 
     message: str
     bad_input: bool = False
-    trace: str = ""
 
 
 class Run:

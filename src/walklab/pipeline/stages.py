@@ -50,7 +50,7 @@ def _option(point: Point, group: str) -> dict[str, Any]:
 
 
 def _graph(point: Point) -> Spec:
-    return Spec("graph", _option(point, "graph"))
+    return spec_of("graph", point)
 
 
 def _chain(point: Point, natural: str = "walk") -> dict[str, Any]:

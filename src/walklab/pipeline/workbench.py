@@ -48,7 +48,7 @@ class Workbench:
     def _compute(self, case: Case) -> dict[str, Any] | None:
         module = import_module(f"walklab.pipeline.compute.{STAGES[case.stage].topic}")
         started, declined = time.perf_counter(), ""
-        task = Task(case.params | case.paths, case.seed, case.subject, case.inputs, self)
+        task = Task(case.params | case.paths, case.seed, case.inputs, self)
         try:
             output = getattr(module, case.stage.replace("-", "_"))(task)
             self._check_unchanged(case)
@@ -61,7 +61,7 @@ class Workbench:
             output = Output.of(Finding([], declined)) if missing else Output()
         except Exception as error:
             named = error if isinstance(error, InputFailed) else f"{type(error).__name__}: {error}"
-            self.run.record_failure(case.key, Failure(str(named), trace=traceback.format_exc()))
+            self.run.record_failure(case.key, Failure(str(named)))
             traceback.print_exc()
             return None
         seconds = time.perf_counter() - started

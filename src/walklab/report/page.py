@@ -3,7 +3,6 @@
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from walklab.claims.catalog import CLAIMS, FALSE_ALARM_RATE, HOLDS, SOURCE
 from walklab.report.html import render
@@ -48,9 +47,7 @@ def render_report(study: Study) -> str:
         sections=sections,
         cases=cases,
         provenance=study.provenance,
-        config=yaml.dump(
-            study.config, sort_keys=False, allow_unicode=True, default_flow_style=None
-        ),
+        config=(study.path / "config.yaml").read_text(encoding="utf-8"),
     )
 
 

@@ -9,9 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import ndtri
 
 from walklab.chains.chain import Chain
+from walklab.chains.intervals import binomial_intervals
 from walklab.chains.runs import Crowd
 from walklab.errors import InputError, in_interval, whole_number
 from walklab.progress import announce
@@ -135,7 +136,6 @@ def _interval(counts: np.ndarray) -> np.ndarray:
     """
     pairs, positive, excess = counts.shape[1], (counts > 0).sum(axis=1), np.maximum(counts - 1, 0)
     margin = -ndtri(TAIL) * excess.std(axis=1, ddof=1) / np.sqrt(pairs)
-    low = np.where(positive > 0, betaincinv(positive, pairs - positive + 1, TAIL), 0)
-    high = np.where(positive < pairs, betaincinv(positive + 1, pairs - positive, 1 - TAIL), 1)
+    low, high = binomial_intervals(positive, pairs, 2 * TAIL)
     beyond = excess.mean(axis=1)
     return np.clip([counts.mean(axis=1), low + beyond - margin, high + beyond + margin], 0, 1)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from walklab.errors import InputError
-from walklab.graphs.graph import Graph
+from walklab.graphs.graph import as_graph
 from walklab.sampling.on_cube import CubeSampler
 from walklab.sampling.on_graph import GraphSampler
 from walklab.sampling.on_oracle import OracleSampler
@@ -48,7 +48,5 @@ def metropolis(
     if isinstance(space, Hypercube):
         sampler = CubeSampler(as_target(log_f, space.k), rule, lazy)
     else:
-        sampler = GraphSampler(
-            space if isinstance(space, Graph) else Graph(space), log_f, rule, lazy
-        )
+        sampler = GraphSampler(as_graph(space), log_f, rule, lazy)
     return sampler if proposal is None else ProposalSampler(sampler, proposal)

@@ -23,8 +23,6 @@ class Task:
 
     params: dict[str, Any]
     seed: int
-    #: What the graph is called.
-    subject: str
     inputs: dict[str, str]
     stored: Stored
 
