@@ -169,7 +169,7 @@ def disjoint_union(parts: Sequence[Graph]) -> Graph:
     """The graphs side by side. Node x of the i-th part is named "i:x", counting from 1."""
     labels = [f"{i}:{label}" for i, part in enumerate(parts, 1) for label in part.labels]
     adjacency = sp.block_diag([part.adjacency for part in parts], format="csr")
-    return Graph(adjacency, labels, directed=any(part.directed for part in parts))
+    return Graph(adjacency, labels, directed=any(part.directed for part in parts) or None)
 
 
 def _line(first: int, stop: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the user may say about a graph. Planning imports this, so it uses no numeric library."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -81,6 +82,18 @@ def setting(name: str, value: object = True) -> str:
         return f"--{flag if value else opposite} ({name}={value})"
     spelt = value if value in ("NAME", "COLUMN", "MARK") else repr(value)
     return f"--{flag} {shlex.quote(str(value))} ({name}={spelt})"
+
+
+def as_overrides(message: str, group: str) -> str:
+    """`message` for a study, where each option that `setting` spelt is a setting of `group`.
+
+    >>> as_overrides(f"Pass {setting('weighted', False)} or {setting('weight', 'km')}.", "graph")
+    'Pass graph.weighted=false or graph.weight=km.'
+    """
+    spelt = r"--[\w-]+(?: ('[^']*'|\S+))? \((\w+)=([^()]*)\)"
+    return re.sub(
+        spelt, lambda found: f"{group}.{found[2]}={found[1] or found[3].lower()}", message
+    )
 
 
 def _conditions(where: Any) -> tuple[str, ...]:
