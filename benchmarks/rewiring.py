@@ -4,7 +4,8 @@ Each graph has about a million edges, and each library starts from its own graph
 with one. igraph's `rewire` makes ten attempts an edge. walklab is timed at five rounds, which are
 as many attempts with its trades on top, and at its default, which also tests that the chain has
 settled. NetworKit's `GlobalCurveball` runs its default of 20 global trades. Each note gives how
-many of the original edges each answer kept.
+many of the original edges each answer kept, and how many a run of 40 rounds keeps. A mixed draw
+is within about twice the square root of that.
 """
 
 from collections.abc import Iterator
@@ -43,13 +44,14 @@ def compare(name, graph) -> Iterator[Row]:
     swapped = time_call(partial(by_igraph, own), 1)
     own = networkit.GraphFromCoo(ends, n=graph.n, directed=graph.directed)
     traded = time_call(partial(by_networkit, own), 1)
+    settled = rewire(graph, seed=1, rounds=40).adjacency.multiply(once).nnz
     for setting, rounds, peer, theirs, edges, target in (
         ("ten attempts an edge", 5, "igraph", swapped, swapped.value.get_edgelist(), "6×"),
         ("by default", None, "NetworKit", traded, traded.value.iterEdges(), "2×"),
     ):
         ours = time_call(partial(rewire, graph, rounds=rounds), 2)
         shared = ours.value.adjacency.multiply(once).nnz
-        note = f"kept {shared:,}; the peer {kept(edges):,}"
+        note = f"kept {shared:,}; the peer {kept(edges):,}; a long run {settled:,}"
         yield Row(f"Rewire {name}, {setting}", "function", ours, peer, theirs, target, note)
 
 

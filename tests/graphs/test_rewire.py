@@ -58,6 +58,15 @@ def test_degrees_labels_and_loops_are_kept(rows, directed, seed):
         assert kept(after).tolist() == kept(before).tolist()
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_lists_of_every_length_are_searched_for_repeats(directed):
+    arcs = np.random.default_rng(0).random((150, 150)) < np.linspace(0, 1, 150)[:, None]
+    graph = Graph(arcs if directed else arcs & arcs.T, directed=directed)
+    after = rewire(graph, rounds=2).adjacency.toarray()
+    assert after.max() == 1 and (after.diagonal() == arcs.diagonal()).all()
+    assert after.sum(0).tolist() == graph.adjacency.sum(0).tolist()
+
+
 def test_a_seed_repeats_and_the_original_is_forgotten_and_unharmed():
     graph = families.torus(40, 40)
     one, again, other = (rewire(graph, seed).adjacency for seed in (1, 1, 2))

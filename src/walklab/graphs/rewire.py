@@ -1,8 +1,8 @@
 """A random simple graph with the same degrees: the usual null model for a real network.
 
 A Markov chain whose stationary law is uniform runs in rounds. A round tries two swaps an edge.
-Swaps are often refused at a node whose degree times the largest degree is near the number of
-edges, so such crowded nodes also trade neighbours with nodes of like degree.
+Swaps are often refused at a node whose neighbours hold a large share of all the edges, so such
+crowded nodes also trade neighbours with nodes of like degree.
 """
 
 from typing import Any
@@ -12,8 +12,7 @@ import scipy.sparse as sp
 
 from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.graphs.graph import Graph, as_graph
-from walklab.graphs.matrices import entry_rows
-from walklab.graphs.swaps import Stubs, count_kept, swap_each, trade_each
+from walklab.graphs.swaps import SCAN, Stubs, count_kept, cut, list_arcs, swap_each, trade_each
 from walklab.native.streams import new_streams
 from walklab.progress import announce
 
@@ -97,17 +96,21 @@ class _Shuffler:
 
     def __init__(self, graph: Graph, seed: int) -> None:
         self.graph, self.seed, self.rounds = graph, seed, 0
-        self.stubs = _stubs(graph)
-        first, _, _, head, _ = self.stubs
-        self.edges, self._original = len(head) // 2, head.copy()
+        self._looped = graph.adjacency.diagonal() > 0
+        self.stubs = _stubs(graph, self._looped)
+        first, owner, _, head, _ = self.stubs
+        self.edges, self._original = len(owner) // 2, head.copy()
         self._degrees = degrees = np.diff(first).astype(np.int64)
         self._stream, self._marked = new_streams(seed, 1), np.zeros(len(degrees), dtype=bool)
         self._scratch = np.empty(len(head) + 1, dtype=np.uint32)
+        starts = range(0, len(degrees), graph.n)
+        ranks = [
+            start + np.argsort(-own, kind="stable")[: np.count_nonzero(own)]
+            for start, own in zip(starts, degrees.reshape(-1, graph.n), strict=True)
+        ]
         self._sides = []
-        for start in range(0, len(degrees), graph.n):
-            own = degrees[start : start + graph.n]
-            ranked = start + np.argsort(-own, kind="stable")[: np.count_nonzero(own)]
-            turns = _turns(degrees[ranked], int(degrees.max()))
+        for start, ranked, opposite in zip(starts, ranks, ranks[::-1], strict=True):
+            turns = _turns(degrees[ranked], degrees[opposite])
             self._sides.append((int(first[start]), int(first[start + graph.n]), ranked, turns))
 
     def run_to(self, rounds: int) -> None:
@@ -127,44 +130,44 @@ class _Shuffler:
         No swap reverses a directed triangle whose corners have the same other neighbours. But such
         corners have equal degrees, so the shuffle does.
         """
-        n, (first, owner, _, head, shift) = self.graph.n, self.stubs
+        n, original = self.graph.n, self.graph.adjacency
         kind = self._degrees[:n] * (n + 1) + self._degrees[-n:]
         shuffled = np.random.default_rng([self.seed, 2]).permutation(n)
-        renamed = np.empty(n, dtype=np.int32)
-        renamed[np.argsort(kind, kind="stable")] = shuffled[
-            np.argsort(kind[shuffled], kind="stable")
-        ]
-        loops = np.flatnonzero(self.graph.adjacency.diagonal()).astype(np.int32)
-        tails = np.append(renamed[owner[: first[n]]], loops)
-        heads = np.append(renamed[head[: first[n]] - shift], loops)
-        return sp.csr_array((np.ones(len(tails)), (tails, heads)), shape=(n, n))
+        old, new = (
+            np.argsort(kind, kind="stable"),
+            shuffled[np.argsort(kind[shuffled], kind="stable")],
+        )
+        renamed, indices = np.empty((2, n), dtype=np.uint32), np.empty_like(original.indices)
+        renamed[0, old], renamed[1, new] = new, old
+        list_arcs(self.stubs, renamed, self._looped, original.indptr.copy(), indices)
+        return sp.csr_array((np.ones(len(indices)), indices, original.indptr.copy()), (n, n))
 
 
-def _turns(falling: np.ndarray, largest: int) -> np.ndarray:
+def _turns(falling: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     """Who starts each trade of a round, as places among the degrees `falling`.
 
-    A swap of an edge with no crowded end is refused less than half of the time. Each degree gets
-    an equal share of the work, since a node of rare degree may have few trades open to it.
+    A node of degree d can be barred from d + 1 nodes, which hold at most the stubs of the d + 1
+    highest degrees `opposite`. It is crowded if that is a quarter of all stubs, so a swap of an
+    edge with no crowded end is refused less than half of the time. Each degree gets an equal share
+    of the work, since a node of rare degree may have few trades open to it.
     """
     degrees, kind, counts = np.unique(falling, return_inverse=True, return_counts=True)
     share = max(falling.sum() // (16 * len(degrees) + 1), LEAST_SHARE)
     trades = np.clip(share // (degrees * counts), FEWEST_TRADES, MOST_TRADES)
-    trades *= 4 * (degrees + 1) * largest >= falling.sum()
+    barred = np.append(0, np.cumsum(opposite))[np.minimum(degrees + 1, len(opposite))]
+    trades *= 4 * barred >= falling.sum()
     each = trades[kind]
     return np.concatenate([np.flatnonzero(each > done) for done in range(MOST_TRADES)])
 
 
-def _stubs(graph: Graph) -> Stubs:
+def _stubs(graph: Graph, looped: np.ndarray) -> Stubs:
     """The stubs of all edges but self-loops."""
     arcs = graph.adjacency
-    if graph.self_loop_count:
-        arcs = arcs - sp.diags_array(arcs.diagonal(), format="csr")
+    degrees = [np.diff(arcs.indptr) - looped]
     if graph.directed:
-        arcs = sp.block_array([[None, arcs], [arcs.T.tocsr(), None]], format="csr")
-    # The pattern is symmetric, so the transpose holds each stub's number at its mate's place.
-    numbers = np.arange(arcs.nnz, dtype=np.uint32)
-    mate = sp.csr_array((numbers, arcs.indices, arcs.indptr), shape=arcs.shape).tocsc().data
-    first, owner, head = (
-        a.astype(np.uint32) for a in (arcs.indptr, entry_rows(arcs), arcs.indices)
-    )
-    return Stubs(first, owner, mate, head, graph.n * graph.directed)
+        degrees.append(np.bincount(arcs.indices, minlength=graph.n) - looped)
+    first = np.append(0, np.cumsum(degrees)).astype(np.uint32)
+    owner, mate, head = (np.zeros(int(first[-1]) + spare, np.uint32) for spare in (0, 0, SCAN))
+    stubs = Stubs(first, owner, mate, head, graph.n * graph.directed)
+    cut(stubs, arcs.indptr, arcs.indices, first.copy())
+    return stubs

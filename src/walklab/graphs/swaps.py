@@ -6,16 +6,19 @@ belong to a second node, u + `shift`, so u and x would make a loop when |u − x
 undirected graph `shift` is 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
-from walklab.native.jit import inner, outer
+from walklab.native.jit import inner, intrinsic, outer
 from walklab.native.prefetch import prefetch
 from walklab.native.streams import fraction, next_word
 
 LEAD = 12  # swaps between asking for memory and using it
 SHORT = 64  # a list of neighbours that is quicker to read than another is to fetch
+SCAN = 32  # neighbours that are compared at once; `head` has so many spare entries at its end
 
 
 class Stubs(NamedTuple):
@@ -28,22 +31,57 @@ class Stubs(NamedTuple):
 
 
 @outer
+def cut(stubs: Stubs, indptr: np.ndarray, indices: np.ndarray, free: np.ndarray) -> None:
+    """Fill in the stubs of an adjacency matrix. `free` begins as a copy of `first`."""
+    _, owner, mate, head, shift = stubs
+    for u in range(len(indptr) - 1):
+        for entry in range(indptr[u], indptr[u + 1]):
+            x = indices[entry] + shift
+            if x > u and x - shift != u:
+                s, t = free[u], free[x]
+                owner[s], owner[t], free[u], free[x] = u, x, s + 1, t + 1
+                _join(mate, head, s, u, t, x)
+
+
+@outer
+def list_arcs(
+    stubs: Stubs, renamed: np.ndarray, looped: np.ndarray, free: np.ndarray, indices: np.ndarray
+) -> None:
+    """Fill in the adjacency in which u is called `renamed[0, u]`, and `looped` nodes have loops.
+
+    `renamed[1]` is the inverse map. `free` begins as the start of each row.
+    """
+    first, _, _, head, shift = stubs
+    for column, x in enumerate(renamed[1]):  # In order, so that each row comes out sorted.
+        for s in range(first[x + shift], first[x + shift + 1]):
+            row = renamed[0, head[s]]
+            indices[free[row]] = column
+            free[row] += 1
+        if looped[column]:
+            indices[free[column]] = column
+            free[column] += 1
+
+
+@outer
 def swap_each(stubs: Stubs, begin: int, end: int, stream: np.ndarray, drawn: np.ndarray) -> None:
     """For each stub of a range, try to turn a–b and a random c–d into a–d and c–b.
 
     A refused swap counts as a step. Trying again would favour graphs that allow many swaps.
     """
     first, owner, mate, head, shift = stubs
-    for s in range(begin, end):
+    for s in range(np.uint64(begin), np.uint64(end)):
         drawn[s] = begin + _below(end - begin, stream)
-    for s in range(begin, end):
-        if s + 2 * LEAD < end:
-            far, near = drawn[s + 2 * LEAD], drawn[s + LEAD]
-            prefetch(owner, far)
-            prefetch(mate, far)
-            prefetch(head, far)
-            prefetch(first, owner[near])
-            for other in (mate[near], mate[s + LEAD]):
+    # Unsigned indices spare numba a test for negative ones.
+    soon, later, latest = np.uint64(LEAD), np.uint64(2 * LEAD), np.uint64(3 * LEAD)
+    for s in range(np.uint64(begin), np.uint64(end)):
+        if s + latest < np.uint64(end):
+            prefetch(owner, drawn[s + latest])
+            prefetch(mate, drawn[s + latest])
+            prefetch(first, owner[drawn[s + later]])
+            for line in range(3):
+                prefetch(head, first[owner[drawn[s + soon]]] + line * SCAN // 2)
+            prefetch(head, drawn[s + soon])
+            for other in (mate[drawn[s + soon]], mate[s + soon]):
                 prefetch(mate, other)
                 prefetch(head, other)
         t = drawn[s]
@@ -105,9 +143,29 @@ def _barred(first: np.ndarray, head: np.ndarray, shift: int, u: int, x: int) -> 
     degree = first[u + 1] - first[u]
     if degree > SHORT and degree > first[x + 1] - first[x]:
         u, x = x, u
-    for s in range(first[u], first[u + 1]):
-        barred |= head[s] == x
-    return barred
+    s, end = np.int64(first[u]), np.int64(first[u + 1])
+    while end - s > SCAN:
+        barred |= _matches(head, s, x) != 0
+        s += SCAN
+    return barred | (_matches(head, s, x) & ((1 << (end - s)) - 1) != 0)
+
+
+@intrinsic
+def _matches(typing: Any, head: Any, begin: Any, x: Any) -> Any:
+    """A bit for each of the `SCAN` entries from `begin` on, set where it equals x.
+
+    A loop over a short list spends most of its time on guessing wrongly where the list ends.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row, data = ir.VectorType(ir.IntType(32), SCAN), context.make_array(head)
+        address = builder.gep(data(context, builder, arguments[0]).data, [arguments[1]])
+        entries = builder.load(builder.bitcast(address, row.as_pointer()), align=4)
+        one = builder.insert_element(row(ir.Undefined), arguments[2], ir.IntType(32)(0))
+        equal = builder.icmp_unsigned("==", entries, builder.shuffle_vector(one, one, row(None)))
+        return builder.zext(builder.bitcast(equal, ir.IntType(SCAN)), ir.IntType(64))
+
+    return types.int64(head, types.int64, types.uint32), emit
 
 
 @inner
