@@ -97,7 +97,7 @@ def test_a_matrix_that_is_cut_short_is_no_two_mode_table(saved):
 
 
 def old_workbook(last_cells):
-    """An .xls file of the rows (1, 2) and (2, 3), and then these records."""
+    """An .xls file of the rows (1, 2) and (2, 3), and then these records, in scattered sectors."""
 
     def record(kind, data=b""):
         return struct.pack("<HH", kind, len(data)) + data
@@ -115,36 +115,72 @@ def old_workbook(last_cells):
     header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
         "<16x5H10x2I4xIiIiII", 0x3E, 3, 0xFFFE, 9, 6, 1, 1, 4096, -2, 0, -2, 0, 0
     )
-    chains = struct.pack("<10i", -3, -2, *range(3, 10), -2)
+    chains = struct.pack("<10i", -3, -2, -2, *range(2, 9))
     directory = b"".join(
         struct.pack("<64sHBx3i36xiQ", name.encode("utf-16le"), 2 * len(name) + 2, *rest)
         for name, *rest in [
             ("Root Entry", 5, -1, -1, 1, -2, 0),
-            ("Workbook", 2, -1, -1, -1, 2, 4096),
+            ("Workbook", 2, -1, -1, -1, 9, 4096),
         ]
     )
     parts = header.ljust(512, b"\xff"), chains.ljust(512, b"\xff"), directory.ljust(512, b"\0")
-    return b"".join(parts) + stream.ljust(4096, b"\0")
+    sectors = [stream[at : at + 512].ljust(512, b"\0") for at in range(0, 4096, 512)]
+    return b"".join([*parts, *sectors[::-1]])
 
 
-def test_an_error_in_an_xls_file_is_not_taken_for_a_blank(saved):
-    assert read_graph(saved(old_workbook([])), True).edge_count == 2
-    constants = [(0x205, struct.pack("<HHHBB", 2, j, 0, 0x2A, 1)) for j in (0, 1)]
-    formula = struct.pack("<HHH3B3xH6xHBB", 0, 2, 0, 2, 0, 7, 0xFFFF, 2, 0x1C, 7)
-    for cells in constants, [(6, formula)]:
-        with pytest.raises(InputError, match="holds an error"):
-            read_graph(saved(old_workbook(cells)), True)
+CONSTANT_ERROR = 0x205, struct.pack("<HHHBB", 2, 0, 0, 0x2A, 1)
+FORMULA_ERROR = 6, struct.pack("<HHH3B3xH6xHBB", 2, 0, 0, 2, 0, 7, 0xFFFF, 2, 0x1C, 7)
 
 
-def test_an_error_in_an_xlsb_file_is_refused(saved):
+@pytest.mark.parametrize(
+    ("cell", "padding"),
+    [(CONSTANT_ERROR, 0), (CONSTANT_ERROR, 373), (FORMULA_ERROR, 369)],
+    ids=["in one sector", "across two", "a formula across two"],
+)
+def test_an_error_in_an_xls_file_is_not_taken_for_a_blank(saved, cell, padding):
+    unknown = 0x1234, bytes(padding)
+    assert read_graph(saved(old_workbook([unknown])), True).edge_count == 2
+    with pytest.raises(InputError, match="in cell A3"):
+        read_graph(saved(old_workbook([unknown, cell])), True)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [(3, b"\x2a"), (11, struct.pack("<B2xIBB4x", 0x2A, 2, 0x1C, 0x2A))],
+    ids=["constant", "formula"],
+)
+def test_an_error_in_an_xlsb_file_is_not_taken_for_a_blank(saved, error):
+    def records(*pairs):
+        return b"".join(
+            bytes([kind, 1][: 1 + (kind > 127)] + [len(data)]) + data for kind, data in pairs
+        )
+
+    def link(kind, target):
+        kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+        link = f'<Relationship Id="r" Type="{kinds}/{kind}" Target="{target}"/>'
+        return f"<Relationships>{link}</Relationships>"
+
+    sheet = struct.pack("<8xI2sI2s", 1, b"r", 1, b"S")
+    start = (0x81, b""), (0x94, struct.pack("<4I", 0, 0, 0, 1)), (0x91, b""), (0, bytes(17))
+    cells = (5, struct.pack("<IId", 0, 0, 1)), (error[0], struct.pack("<II", 1, 0) + error[1])
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("[Content_Types].xml", "")
-        archive.writestr("xl/workbook.bin", "")
-        long_record = b"\x91\x01\x80\x01" + bytes(128)
-        archive.writestr("xl/worksheets/sheet1.bin", long_record + b"\x03\x09" + bytes(8) + b"\x2a")
-    with pytest.raises(InputError, match="holds an error"):
+        archive.writestr("_rels/.rels", link("officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/_rels/workbook.bin.rels", link("worksheet", "worksheets/s.bin"))
+        archive.writestr("xl/workbook.bin", records((0x9C, sheet), (0x90, b""), (0x84, b"")))
+        archive.writestr("xl/worksheets/s.bin", records(*start, *cells, (0x92, b""), (0x82, b"")))
+    with pytest.raises(InputError, match="#N/A in cell B1"):
         read_graph(saved(packed.getvalue(), "book.xlsb"), True)
+
+
+def test_gml_that_lists_each_edge_both_ways_can_be_merged(saved):
+    edges = "edge [ source 1 target 2 weight 3 ] edge [ source 2 target 1 weight 3 ]"
+    path = saved(f'graph [ node [ id 1 label "directed 1" ] node [ id 2 ] {edges} directed 0 ]')
+    assert "listed both ways" in read_graph(path).notes[1]
+    merged = read_graph(path, repeats="merge")
+    assert (merged.directed, merged.strengths.tolist()) == (False, [3, 3])
+    assert merged.labels[0] == "directed 1"
 
 
 def test_the_option_lists_every_format():

@@ -21,6 +21,8 @@ from walklab.io.source import decoded, printable, refusing
 _ABOVE = r"(\s*(#|Creator\b|Version\b)[^\n\[]*+(\[[^\n]*\][^\n\[]*)?\n)*+"
 _ENTITY = re.compile(r"&#?\w+;")
 _TEXT = r'"[^"]*"'
+_DIRECTED = "statesDirected"
+_DIRECTION = re.compile(rf"{_TEXT}|#.*|\b(directed)\b|\b(graph\s*\[)")
 _ID = re.compile(rf"{_TEXT}|\b(id|source|target)\s+({_TEXT}|[^\s\[\]]+)")
 
 
@@ -34,16 +36,9 @@ def _read(reading: Reading) -> Found:
     names: dict[str, int] = {}
     if re.search(r"id\s+[^\s\d-]", bare) or 'source ""' in bare:
         text = _ID.sub(lambda match: _numbered(match, names), text)
-    graph, asides = _parse(text)
-    declared = graph.is_directed()
-    if not declared and "directed" in graph.es.attributes():
-        # Gephi marks single edges as directed, whose ends igraph has just put in order.
-        graph, _ = _parse(
-            re.sub(r"graph\s*\[(\s*directed\s+0)?", "graph [ directed 1 ", text, count=1)
-        )
-        if not graph.is_directed():
-            raise InputError("Some edges state a direction. Remove the graph's `directed 0`.")
-    if own := [name for name in graph.attributes() if name != "multigraph"]:
+    graph, asides = _parse(_as_directed(text))
+    declared = _DIRECTED in graph.attributes() and bool(graph[_DIRECTED])
+    if own := [name for name in graph.attributes() if name not in ("multigraph", _DIRECTED)]:
         asides.append(f"ignored the graph's {listing(own)}")
     of_nodes, of_edges = (
         {name: _values(items[name]) for name in items.attributes()}
@@ -61,13 +56,21 @@ def _read(reading: Reading) -> Found:
     for name in ("id", "key")[: 1 + multigraph]:
         of_edges.pop(name, None)
     direction: dict[str, Any] = {"directed": declared}
-    if stated := of_edges.pop("directed", None):
+    if stated := of_edges.pop(_DIRECTED, None):
         direction = directions(np.array([not (declared if v is None else v) for v in stated]))
     edges = Edges(ends[:, 0], ends[:, 1], None, labels)
     found = Found(
         edges, "GML", notes=notes, asides=asides + more, multigraph=multigraph, **direction
     )
     return with_attributes(found, of_edges, reading.options)
+
+
+def _as_directed(text: str) -> str:
+    """igraph sorts the ends of undirected edges. So it is told that all are arcs, and what the
+    graph or, in Gephi's files, each edge says of itself is kept under another name."""
+    return _DIRECTION.sub(
+        lambda word: _DIRECTED if word[1] else word[0] + " directed 1 " * bool(word[2]), text
+    )
 
 
 def _numbered(match: re.Match[str], names: dict[str, int]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 def describe(content: bytes, wanted: str | None, most_cells: int) -> dict[str, Any]:
     """The names of all sheets, those with cells and the likely ones; the rows if one is likely."""
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, CellError
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [n for n in book.sheet_names if wanted is None or n.casefold() == wanted.casefold()]
@@ -20,13 +20,20 @@ def describe(content: bytes, wanted: str | None, most_cells: int) -> dict[str, A
     filled = [sheet for sheet in sheets if sheet.height]
     likely = [sheet for sheet in filled if sheet.name.casefold() in ("edges", "links")] or filled
     cells = (likely[0].total_height + 1) * (likely[0].total_width + 1) if len(likely) == 1 else 0
-    rows = likely[0].to_python(skip_empty_area=False) if 0 < cells <= most_cells else []
+    fits = 0 < cells <= most_cells
+    rows: Any = likely[0].to_python(skip_empty_area=False, preserve_errors=True) if fits else []
     return {
         "all": book.sheet_names,
         "filled": [sheet.name for sheet in filled],
         "likely": [sheet.name for sheet in likely],
         "cells": cells,
         "rows": [list(map(_text, row)) for row in rows],
+        "errors": [
+            (i, j, cell.value)
+            for i, row in enumerate(rows)
+            for j, cell in enumerate(row)
+            if isinstance(cell, CellError)
+        ],
     }
 
 

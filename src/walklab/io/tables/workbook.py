@@ -1,15 +1,12 @@
 """One sheet of an Excel or OpenDocument workbook, as CSV."""
 
 import csv
-import html
 import io
 import json
 import re
-import struct
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
@@ -25,17 +22,9 @@ _REFERENCE = rb"([A-Z]{1,3})(\d{1,9})"
 _CELL = re.compile(
     rb'<(?:\w+:)?c\s(?=[^>]*?\br="%s")([^>]*[^/>])>(.*?)</(?:\w+:)?c>' % _REFERENCE, re.S
 )
-_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)")
-_ERROR_OR_FORMULA = re.compile(rb't="e"|[<:]f[ >/]')
-_ERROR_SOMEWHERE = "A cell holds an error such as #N/A. Mend it, or save the file as .xlsx."
-# In [MS-XLS], a BoolErr record and a Formula record whose values are errors. Each has its type,
-# length, row, column and style first.
-_XLS_ERROR = re.compile(
-    rb"(?s)\x05\x02[\x08\x09]\0(?=(...)\0...\x01)|\x06\0(?=..(...)\0..\x02..\0\0\0\xff\xff)"
-)
-#: The types of BrtCellError and BrtFmlaError, in [MS-XLSB].
-_XLSB_ERRORS = 3, 11
-_XLSB_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")
+_VALUE = re.compile(rb"<(?:\w+:)?v>[^<]")
+_FORMULA = re.compile(rb"[<:]f[ >/]")
+_UNSAVED = "#FORMULA! with no stored value"
 
 
 def sheet_as_csv(source: Source, name: str | None) -> tuple[bytes, list[str]]:
@@ -44,7 +33,7 @@ def sheet_as_csv(source: Source, name: str | None) -> tuple[bytes, list[str]]:
         "This is not a workbook that can be read", ElementTree.ParseError, KeyError, *DAMAGE
     ):
         content = source.whole()
-        faults = _faults(zipfile.ZipFile(io.BytesIO(content))) if source.members else {}
+        unsaved = _unsaved_formulas(zipfile.ZipFile(io.BytesIO(content))) if source.members else {}
         book = _described(content, None if name is None else str(name))
     if name is not None and str(name).casefold() not in map(str.casefold, book["all"]):
         raise InputError(f"There is no sheet {quoted(name)}; there are {listing(book['all'])}.")
@@ -55,12 +44,12 @@ def sheet_as_csv(source: Source, name: str | None) -> tuple[bytes, list[str]]:
         )
     limits.within(book["cells"], limits.SHEET_CELLS, "cells", "A sheet spans")
     rows = book["rows"]
-    if not source.members:
-        _check_old_workbook(content, rows)
-    for (i, j), fault in faults.get("".join(book["likely"]), {}).items():
+    faults = [(i, j, e if SHEET_ERROR.fullmatch(e) else "#VALUE!") for i, j, e in book["errors"]]
+    faults += [(i, j, _UNSAVED) for i, j in unsaved.get("".join(book["likely"]), [])]
+    for i, j, fault in faults:
         rows += [[] for _ in range(i + 1 - len(rows))]
         rows[i] += [""] * (j + 1 - len(rows[i]))
-        rows[i][j] = fault
+        rows[i][j] = f"{fault} in cell {_letters(j + 1)}{i + 1}"
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     others = [sheet for sheet in book["filled"] if sheet not in book["likely"]]
@@ -80,60 +69,33 @@ def _described(content: bytes, name: str | None) -> Any:
     return json.loads(run.stdout)
 
 
-def _faults(archive: zipfile.ZipFile) -> dict[str, dict[tuple[int, int], str]]:
-    """By sheet, the errors and the formulas without a value, which calamine gives as blanks."""
+def _unsaved_formulas(archive: zipfile.ZipFile) -> dict[str, list[tuple[int, int]]]:
+    """By sheet, the cells of formulas without a value, which calamine gives as blanks."""
     members = archive.namelist()
     if "content.xml" in members and b'value-type="error"' in archive.read("content.xml"):
-        raise InputError(_ERROR_SOMEWHERE)
-    binary = (name for name in members if re.fullmatch(r"xl/worksheets/[^/]*\.bin", name))
-    if any(kind in _XLSB_ERRORS for name in binary for kind in _record_types(archive.read(name))):
-        raise InputError(_ERROR_SOMEWHERE)
+        # It gives OpenDocument's errors as blanks too.
+        raise InputError("A cell holds an error such as #N/A. Mend it, or save the file as .xlsx.")
     if "xl/workbook.xml" not in members:
         return {}
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
-    faults = {}
+    unsaved = {}
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
         target = targets[next(v for key, v in [*sheet.items(), ("}id", "")] if key[-3:] == "}id")]
         xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
         _check_extent(xml)
-        cells = _CELL.findall(xml) if _ERROR_OR_FORMULA.search(xml) else []
-        faults[sheet.attrib["name"]] = {
-            (
-                max(int(row) - 1, 0),
-                _column(letters) - 1,
-            ): f"{fault} in cell {(letters + row).decode()}"
+        cells = _CELL.findall(xml) if _FORMULA.search(xml) else []
+        unsaved[sheet.attrib["name"]] = [
+            (max(int(row) - 1, 0), _column(letters) - 1)
             for letters, row, attributes, inside in cells
-            if (fault := _fault(attributes, inside))
-        }
-    return faults
+            if _is_unsaved(attributes, inside)
+        ]
+    return unsaved
 
 
-def _check_old_workbook(content: bytes, rows: list[list[str]]) -> None:
-    """Other bytes may look like an error's record, so its cell must be one that seems blank."""
-    for match in _XLS_ERROR.finditer(content):
-        i, j = struct.unpack("<HB", match[1] or match[2])
-        if i < len(rows) and rows[i][j : j + 1] == [""]:
-            raise InputError(_ERROR_SOMEWHERE)
-
-
-def _record_types(sheet: bytes) -> Iterator[int]:
-    """A record of an .xlsb sheet starts with its type and its length, seven bits to a byte."""
-    at = 0
-    while start := _XLSB_RECORD.match(sheet, at):
-        kind, size = (sum((b & 127) << 7 * i for i, b in enumerate(n)) for n in start.groups())
-        yield kind
-        at = start.end() + size
-
-
-def _fault(attributes: bytes, inside: bytes) -> str:
-    value = _VALUE.search(inside)
-    if b't="e"' in attributes:
-        shown = html.unescape(value[1].decode()) if value else ""
-        return shown if SHEET_ERROR.fullmatch(shown) else "#VALUE!"
+def _is_unsaved(attributes: bytes, inside: bytes) -> bool:
     is_text = b't="str"' in attributes or b't="inlineStr"' in attributes
-    unsaved = _ERROR_OR_FORMULA.search(inside) and not value and not is_text
-    return "#FORMULA! with no stored value" if unsaved else ""
+    return bool(_FORMULA.search(inside)) and not _VALUE.search(inside) and not is_text
 
 
 def _check_extent(xml: bytes) -> None:
@@ -147,3 +109,7 @@ def _check_extent(xml: bytes) -> None:
 
 def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1][:9]))
+
+
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
