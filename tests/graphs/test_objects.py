@@ -236,3 +236,19 @@ def test_what_networkx_would_not_weigh_by_is_never_a_surprise():
 
 def test_a_stray_space_in_a_name_is_pointed_out():
     assert "look alike" in wl.Graph.from_edges([("a", "b"), ("b", "a ")]).changes[0]
+
+
+@pytest.mark.parametrize(
+    "rows", [[(0, 1), (1, 2)], [(0, 1, 1), (1, 2, 1), (2, 0, 1)], [("a", "b")]]
+)
+def test_a_few_edges_are_not_taken_for_a_matrix(rows):
+    with pytest.raises(wl.InputError, match="from_edges"):
+        wl.pagerank(rows)
+
+
+def test_near_misses_are_named():
+    graph = wl.Graph.from_edges([("home", "blog")])
+    with pytest.raises(wl.InputError, match="Did you mean 'home'"):
+        wl.pagerank(graph, jump_to="Home")
+    with pytest.raises(wl.InputError, match="This is a Chain"):
+        wl.pagerank(wl.random_walk(graph))

@@ -123,6 +123,50 @@ def test_the_advice_on_a_state_without_a_row_works(saved):
     assert wl.read_chain(saved(",b,end,start\nstart,1,0,0\nb,.5,.5,0\nend,0,1,0\n")).n == 3
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "arcs"),
+    [
+        ("a -> b\nb -> c\n", {}, "ab bc"),
+        ("a <- b\nb <- c\n", {}, "ba cb"),
+        ("1 <- 2\n2 <-- 3\n", {"directed": True}, "21 32"),
+        ("a ← b\nb → c\n", {"transpose": True}, "ab cb"),
+        ("a <-> b\nb -> c\nc <- d\n", {}, "ab ba bc dc"),
+        ("a -- b\nb -> c\n", {"directed": True}, "ab ba bc"),
+        ("a <-> b\nb <-> c\n", {"directed": True}, "ab ba bc cb"),
+        ("a -> b\nc <- b\n", {"directed": False}, "ab ba bc cb"),
+        ("a - b\nb - c\n", {"directed": True}, "ab bc"),
+        ("source,target,directed\na,b,true\nb,c,FALSE\n", {}, "ab bc cb"),
+    ],
+)
+def test_each_row_goes_the_way_that_it_says(saved, text, options, arcs):
+    assert arcs_of(wl.read_graph(saved(text), **options)) == {tuple(a): 1 for a in arcs.split()}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("New York Boston\nBoston Chicago\nChicago New York\n", "hold the separator in quotes"),
+        ("1 2\n2 3\n// note\n3 1\n", "Start comments with #"),
+        ("a,b,$5\nb,c,$2.50\n", "amounts such as '.5'"),
+        ("0\t[1, 2]\n1\t[2]\n2\t[0]\n", "looks like a list of nodes"),
+        ("  (0, 1)\t1.0\n  (1, 2)\t2.0\n", "looks like a list of nodes"),
+        ("0: [1, 2]\n1: [2]\n2: []\n", "neighbours are in brackets"),
+        ("{0: [1, 2],\n 1: [2],\n 2: [0]}\n", "neighbours are in brackets"),
+        ("winner,loser\nann,bob\nbob,cyd\ncyd,ann\ndan,eve\n", "could be a header"),
+        ("0,1\n7,3\n3,5\n5,0\n1,7\n9,3\n0,9\n2,4\n", "numbers that pandas writes"),
+        ("0,1,2\n0,1,5\n1,2,3\n", "numbers that pandas writes"),
+        ("0,1,2\n0,2,1.0\n1,2,3.0\n", "numbers that pandas writes"),
+    ],
+)
+def test_rows_that_would_give_a_graph_that_was_not_meant_are_refused(saved, text, cause):
+    with pytest.raises(wl.InputError, match=cause):
+        wl.read_graph(saved(text), directed=True)
+
+
+def test_nodes_that_are_all_in_brackets_are_names(saved):
+    assert wl.read_graph(saved("(0, 0)\t(0, 1)\n(0, 1)\t(1, 1)\n"), directed=False).n == 3
+
+
 def test_two_lines_of_counts(saved):
     graph = wl.read_graph(saved("4\n3\n0 1\n1 2\n2 0\n"), directed=False)
     assert (graph.n, graph.edge_count) == (4, 3)

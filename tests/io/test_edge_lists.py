@@ -246,7 +246,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, text, flag, opt
         ("from,to\n", "no rows"),
         ("from,to\n1,2.0\n2,1.0\n", "the node '2.0' and others '2'"),
         ("# Nodes: 3 Edges: 4\n1 2\n2 1\n", "declares 4 edges but holds 2"),
-        ("Source,Target,Type\na,b,Directed\nb,c,Both\n", "line 3 has the type 'Both'"),
+        ("Source,Target,Type\na,b,Directed\nb,c,Both\n", "line 3 has the direction 'Both'"),
         ("a b 1e308\nb a 1e308\n", "too large"),
         ("a,b,2\nb,a,\x1b[31m\n", r"'\x1b[31m'"),
     ],

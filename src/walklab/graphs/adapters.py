@@ -38,6 +38,10 @@ def found_in(thing: Any, options: GraphOptions) -> Found | None:
             "A dict is no matrix. If it maps pairs of nodes to weights, use Graph.from_edges. If "
             "it maps each node to its neighbours, make a NetworkX graph of it first."
         )
+    if hasattr(thing, "forward") and hasattr(thing, "backward"):
+        raise InputError(
+            "This is a Chain, where a graph is needed. Give the graph that it walks on."
+        )
     options.refuse("source target weight where", "a matrix")
     return _two_mode_table(thing) if options.two_mode else None
 
@@ -45,6 +49,14 @@ def found_in(thing: Any, options: GraphOptions) -> Found | None:
 def is_foreign_graph(thing: Any) -> bool:
     """Whether this is a graph of NetworkX or igraph."""
     return hasattr(thing, "is_multigraph") or hasattr(thing, "get_edgelist")
+
+
+def may_be_edges(thing: Any) -> bool:
+    """Whether this is a list of tuples that name nodes. Two or three would pass for a matrix."""
+    if not isinstance(thing, list) or not all(isinstance(r, tuple) and is_edge(r) for r in thing):
+        return False
+    ends = [end for row in thing for end in row[:2]]
+    return not any(isinstance(end, float) for end in ends) and any(e not in (0, 1) for e in ends)
 
 
 def square_matrix(thing: Any, labels: Iterable[Any] | None) -> tuple[sp.csr_array, Labels]:

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.errors import InputError
-from walklab.graphs.adapters import found_in, found_in_rows, square_matrix
+from walklab.graphs.adapters import found_in, found_in_rows, may_be_edges, square_matrix
 from walklab.graphs.components import strong_components
 from walklab.graphs.editing import edit
 from walklab.graphs.frames import as_pandas
@@ -39,7 +39,7 @@ class Graph:
             `target`, `where` and `two_mode`. If the input is ambiguous, the error names one.
 
     >>> Graph([[0, 1], [1, 0]], labels=["a", "b"])
-    Graph(2 nodes, 1 edges, undirected)
+    Graph(2 nodes, 1 edge, undirected)
     """
 
     directed: bool
@@ -59,6 +59,11 @@ class Graph:
     ) -> None:
         if isinstance(adjacency, str | PathLike):
             raise InputError("Graph takes a matrix or a graph; read a file with read_graph.")
+        if labels is None and not options.get("two_mode") and may_be_edges(adjacency):
+            raise InputError(
+                "These rows look like edges: give them to Graph.from_edges. If they are the rows "
+                "of a matrix, give it as a NumPy array."
+            )
         chosen = GraphOptions.of(directed=directed, **options)
         source = adjacency if isinstance(adjacency, Graph) else None
         self.transitive, self.changes = transitive, source.changes if source else ()
@@ -204,7 +209,7 @@ class Graph:
 
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
-        summary = f"Graph({self.n:,} nodes, {self.edge_count:,} edges, {kind})"
+        summary = f"Graph({counted(self.n, 'node')}, {counted(self.edge_count, 'edge')}, {kind})"
         return "\n  ".join([summary, *(self.notes or self.changes)])
 
 

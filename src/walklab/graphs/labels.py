@@ -87,9 +87,10 @@ class Labels(Sequence[str]):
         wanted = Labels(names)
         found = self.find(wanted)
         if (found < 0).any():
-            raise InputError(
-                f"No node is named {wanted[int(np.argmin(found))]!r}; there are {self}."
-            )
+            name = wanted[int(np.argmin(found))]
+            alike = self.arrow.filter(pc.equal(pc.utf8_lower(self.arrow), name.strip().lower()))
+            hint = f" Did you mean {alike[0].as_py()!r}?" if len(alike) else ""
+            raise InputError(f"No node is named {name!r}; there are {self}.{hint}")
         return found
 
     def find(self, wanted: "Labels") -> np.ndarray:

@@ -8,19 +8,17 @@ import numpy as np
 from walklab.errors import InputError
 from walklab.graphs.headings import end_columns, is_time_or_id, plain, weight_columns
 from walklab.graphs.intake.cells import is_numeric, is_whole, quoted, value
-from walklab.graphs.intake.columns import Columns, Layout, counts_up
-from walklab.graphs.intake.filters import Condition
+from walklab.graphs.intake.columns import Layout, counts_up
 from walklab.graphs.intake.options import GraphOptions, setting
+from walklab.graphs.intake.ways import CONNECTOR
 
-TWO_WAY = ("undirected", "mutual")
-ONE_WAY = ("directed",)
 #: An export with more columns than this seldom starts with the ends.
 MANY_COLUMNS = 8
 
 # Years, dates such as 20240131, and seconds or finer since 1970.
 _TIME = re.compile(r"(19|20)\d\d((0[1-9]|1[0-2])[0-3]\d)?|\d{9,19}(\.\d*)?|\d\.\d+[eE]\+?(0?9|12)")
 _DATE = re.compile(r"\d{1,4}[-/]\d\d?[-/]\d{1,4}\b.*")
-_CONNECTOR = re.compile(r"<?[-=]+>?|[–—→↔]")
+_AMOUNT = re.compile(r"[$€£¥] ?[\d.,]+|[\d.,]+ ?([$€£¥]|[kcm]?[gm]|m?s|min|h|mi|lbs?|[kMGT]B)")
 
 
 def choose_ends(layout: Layout, options: GraphOptions) -> tuple[int, int]:
@@ -64,6 +62,8 @@ def choose_weight(layout: Layout, ends: tuple[int, ...], options: GraphOptions) 
     numeric = named or [
         j for j in others if layout.is_numeric(j) and not (names and _is_bookkeeping(layout, j))
     ]
+    if not numeric and not names:
+        _check_amounts(layout, others)
     if not numeric or (names and not named and len(others) > 3 and not options.weighted):
         return None
     first = numeric[0]
@@ -95,27 +95,6 @@ def blank_weights(layout: Layout, options: GraphOptions) -> list[int]:
     return [j for j in columns if not layout.cells(j)]
 
 
-def direction_column(layout: Layout) -> int | None:
-    """Gephi's Type column, which says Directed or Undirected in each row."""
-    for j, name in enumerate(layout.names or []):
-        cells = {cell.lower() for cell in layout.cells(j)}
-        if plain(name) in ("type", "edgetype", "direction") and cells & {*TWO_WAY, *ONE_WAY}:
-            return j
-    return None
-
-
-def undirected_rows(block: Columns, column: int) -> np.ndarray:
-    """Which rows that column calls undirected."""
-    known = Condition(column, [*TWO_WAY, *ONE_WAY], True).holds(block)
-    if not known.all():
-        row = int(np.argmin(known))
-        raise InputError(
-            f"{block.place(row)} has the type {quoted(block.text(column)[row].as_py())}, which is "
-            "neither Directed nor Undirected."
-        )
-    return Condition(column, list(TWO_WAY), True).holds(block)
-
-
 def column_notes(
     layout: Layout, ends: tuple[int, int] | None, taken: list[int | None]
 ) -> list[str]:
@@ -135,6 +114,16 @@ def _may_weigh(layout: Layout, column: int) -> bool:
     cells = layout.cells(column)
     has_figures = any(is_numeric(cell) or re.search(r"\d", cell) for cell in cells)
     return has_figures or (bool(cells) and "weight" in plain(layout.name(column)))
+
+
+def _check_amounts(layout: Layout, columns: list[int]) -> None:
+    """Without a header, $5 or 5 km is likelier a weight than a description."""
+    for j in columns:
+        if (cells := layout.cells(j)) and all(map(_AMOUNT.fullmatch, cells)):
+            raise InputError(
+                f"{layout.describe(j).capitalize()} holds amounts such as {quoted(cells[0])}. If "
+                f"they are weights, remove their units; if not, pass {setting('weighted', False)}."
+            )
 
 
 def _check_short_header(layout: Layout, named: bool) -> None:
@@ -160,7 +149,7 @@ def _unnamed_ends(layout: Layout, options: GraphOptions) -> list[int]:
         other.update(weight_columns(names))
         if len(rest := [j for j in columns if j not in other]) >= 2:
             columns = rest
-    if len(columns) > 2 and all(map(_CONNECTOR.fullmatch, layout.cells(columns[1]))):
+    if len(columns) > 2 and all(map(CONNECTOR.fullmatch, layout.cells(columns[1]))):
         columns = [columns[0], *columns[2:]]
     chosen = options.source is not None or options.target is not None
     if len(columns) > 2 and not chosen and _ends_in_doubt(layout, columns):
@@ -179,7 +168,10 @@ def _ends_in_doubt(layout: Layout, columns: list[int]) -> bool:
     if len(columns) > MANY_COLUMNS and not first & second:
         return True
     if not all(map(is_numeric, third)):  # The two ends share names, unless a header tells more.
-        return not first & second and bool(third & (first | second) or not layout.names)
+        shared = third & (first | second)
+        if first & second:  # A name with a space in it spills into the third column.
+            return not layout.names and not all(map(is_numeric, shared))
+        return bool(shared or not layout.names)
     if not all(map(is_whole, second | third)):
         return False
     if len(first) >= 8 and cells[0][0] == "0" and counts_up(cells[0]):  # pandas' index, or a path

@@ -1,11 +1,14 @@
 """Signs that the names of nodes do not mean what they seem to, seen once all are known."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.graphs.intake.cells import is_numeric, quoted
 from walklab.graphs.intake.found import counted, listing
+from walklab.graphs.intake.options import setting
 from walklab.graphs.labels import Labels, text_bytes
 
 _MISSING = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?")
@@ -14,9 +17,29 @@ _WHOLE = r"^(0|[1-9]\d*)$"
 _AS_FLOAT = r"^(\d+[.,]0+|\d([.,]\d+)?[eE]\+\d\d)$"
 # A spreadsheet saves a number of twelve digits or more as it shows it, with six.
 _ROUNDED = r"^\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$"
+_BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}")
 
 
-def check_numbered_nodes(labels: Labels) -> None:
+def check_brackets(sources: list[str], targets: list[str]) -> None:
+    """Refuse one end that is always in brackets beside one that never is: it lists nodes."""
+    for these, those in (targets, sources), (sources, targets):
+        if all(map(_BRACKETED.fullmatch, these)) and not any(map(_BRACKETED.fullmatch, those)):
+            for cell in (cell for cell in these if "," in cell or " " in cell):
+                raise InputError(
+                    f"The cell {quoted(cell)} looks like a list of nodes. Give each edge a row, "
+                    "with one node in each of two columns. If it is the name of a second kind of "
+                    f"node, pass {setting('two_mode')}."
+                )
+
+
+def check_names(labels: Labels) -> None:
+    """Refuse names that would make another graph than was meant."""
+    if "//" in labels:
+        raise InputError("A row has '//' in place of a node. Start comments with # instead.")
+    _check_numbered_nodes(labels)
+
+
+def _check_numbered_nodes(labels: Labels) -> None:
     """Among numbered nodes, refuse a spelling that splits one node in two or merges several."""
     if not all(map(is_numeric, labels.arrow[:10].to_pylist())):
         return

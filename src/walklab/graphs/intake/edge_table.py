@@ -16,14 +16,13 @@ from walklab.graphs.intake.choice import (
     choose_ends,
     choose_weight,
     column_notes,
-    direction_column,
-    undirected_rows,
 )
 from walklab.graphs.intake.columns import Columns, Layout
-from walklab.graphs.intake.doubts import check_numbered_nodes, doubtful_names
+from walklab.graphs.intake.doubts import check_brackets, check_names, doubtful_names
 from walklab.graphs.intake.filters import row_filter
 from walklab.graphs.intake.found import Found, directions, joined, two_kinds
 from walklab.graphs.intake.options import GraphOptions, setting
+from walklab.graphs.intake.ways import BOTH, turned, way_column
 from walklab.graphs.numbering import Names, compact_names, number_nodes
 
 
@@ -58,7 +57,9 @@ def edge_rows(
     ends = choose_ends(layout, options)
     weight = choose_weight(layout, ends, options)
     blank = blank_weights(layout, options) if weight is None else []
-    direction = direction_column(layout) if options.directed is None else None
+    way = way_column(layout, ends, options)
+    if not options.two_mode:
+        check_brackets(*map(layout.cells, ends))
     kept = row_filter(layout, options)
 
     def read_block(block: Columns) -> _Part:
@@ -70,17 +71,22 @@ def edge_rows(
                     f"{block.place(row)} has a weight in {layout.describe(j)}, but the first rows "
                     f"have none. Give each row one, or pass {setting('weighted', False)}."
                 )
+        two_way = None
+        if way is not None:
+            ways = way.read(block)
+            block, two_way = turned(block, ends, ways), ways == BOTH
         return _Part(
             node_names(block, ends[0]),
             node_names(block, ends[1]),
             None if weight is None else block.numbers([weight], "weight", signed)[:, 0],
-            None if direction is None else undirected_rows(block, direction),
+            two_way,
             rows,
         )
 
     parts = list(layout.read(read_block))
     sources, targets = [part.sources for part in parts], [part.targets for part in parts]
-    rows, taken = sum(part.rows for part in parts), [*ends, weight, direction, *kept.columns]
+    rows, taken = sum(part.rows for part in parts), [*ends, weight, *kept.columns]
+    taken.append(way.column if way else None)
     notes = [
         *layout.notes,
         *column_notes(layout, ends, taken),
@@ -92,14 +98,14 @@ def edge_rows(
     else:
         edges = _numbered(sources, targets, nodes(sources + targets))
     if not all(isinstance(block, np.ndarray) for block in sources + targets):
-        check_numbered_nodes(edges.labels)
+        check_names(edges.labels)
         notes += doubtful_names(edges.labels, layout.are_whole(ends) and not options.two_mode)
     found = Found(
         replace(edges, weights=joined([part.weights for part in parts])),
         "a two-mode list" if options.two_mode else "an edge list",
         "" if weight is None else layout.describe(weight),
         if_one_way=False if options.two_mode else None,
-        unordered=False,
+        unordered=way is not None and way.has_arrows,
         notes=notes,
         rates=weight is not None and is_rate(layout.name(weight)),
     )

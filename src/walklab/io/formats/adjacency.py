@@ -19,6 +19,7 @@ from walklab.io.tables.rows import Rows
 _OTHER_LINES = rb"(\s*+[#%][^\n]*+\n)*+\s*+"
 _LINE = rb'%s[^\s:,"]++:([ \t][^:"\n]*+)?(\r?\n|\Z)' % _OTHER_LINES
 _TYPED = rb"(%s){300}|(%s){2,}+%s[^\n]*\Z" % (_LINE, _LINE, _OTHER_LINES)
+_OPENING = ("[", "(", "{")
 
 
 def uneven_numbers(table: Table) -> list[list[str]]:
@@ -46,6 +47,11 @@ def _read(reading: Reading) -> Found:
                 f"Line {row.line} holds attributes, as in NetworkX's multiline adjacency lists. "
                 "Export the graph as an edge list or GraphML."
             )
+
+    lists = [cells for row in text.head if (cells := list(filter(None, row.cells[1:])))]
+    owners_are_bare = not all(row.cells[0].startswith(_OPENING) for row in text.head)
+    if lists and owners_are_bare and all(cells[0].startswith(_OPENING) for cells in lists):
+        raise InputError("The neighbours are in brackets. Write each line as `a: b, c`.")
 
     def read_block(rows: Rows) -> tuple[Names, Names, Names]:
         rows = rows.content()

@@ -93,7 +93,7 @@ def first_row_notes(table: Table, layout: Layout, ends: tuple[int, int], edges: 
     as_pandas = is_csv and layout.sample[0] == list(map(str, range(layout.width)))
     first, *below = ([row[j] for j in ends] for row in layout.sample)
     names = [name for row in below for name in row]
-    if as_pandas and _zero_is_alone(layout, edges):
+    if as_pandas and _is_out_of_place(layout, edges):
         suspect, meaning = True, "the column numbers that pandas writes"
     elif layout.sample[0] == [first[0], first[0], str(len(edges.sources) - 1)] and len(below) > 2:
         suspect, meaning = is_whole(first[0]), "the counts of rows, columns and entries"
@@ -106,16 +106,23 @@ def first_row_notes(table: Table, layout: Layout, ends: tuple[int, int], edges: 
             f"Line {layout.first_line} ({', '.join(map(quoted, first))}) could be {meaning}, "
             f"or an edge. Pass {setting('header')} to skip it, or {setting('header', False)}."
         )
-    taken = f"line {layout.first_line} was taken for an edge, but pandas heads columns just so"
-    return [f"{taken}; if it is a header, pass {setting('header')}"] * as_pandas
+    taken = f"line {layout.first_line} was taken for an edge, though pandas writes such a header"
+    return [f"{taken}; if it is one, pass {setting('header')}"] * as_pandas
 
 
-def _zero_is_alone(layout: Layout, edges: Edges) -> bool:
-    """Node 0 is never named after the first row, yet the graph is not a path."""
+def _is_out_of_place(layout: Layout, edges: Edges) -> bool:
+    """Whether the first row, 0,1 or 0,1,2, is unlike the start of the list below it."""
+    below = layout.sample[1:]
+    if layout.width > 2 and below:
+        is_repeated = any(row[:2] == ["0", "1"] for row in below)
+        if is_repeated or not any(is_whole(row[2]) for row in below):
+            return True
     if len(layout.sample) < 8 or counts_up(layout.cells(0)):
         return False
     zero = edges.sources[0]
-    return zero not in edges.sources[1:] and zero not in edges.targets
+    is_alone = zero not in edges.sources[1:] and zero not in edges.targets
+    # A list in no order, which goes on far from nodes 0 and 1, seldom happens to start with them.
+    return is_alone or {"0", "1", "2"}.isdisjoint(below[0][:2])
 
 
 def _are_counts(first: list[str], names: list[str], edges: Edges) -> bool:
@@ -127,7 +134,7 @@ def _are_counts(first: list[str], names: list[str], edges: Edges) -> bool:
 
 
 def _are_headings(first: list[str], names: list[str], edges: Edges) -> bool:
-    """Words that touch no other edge, where few edges are like that. Short ones may be nodes."""
+    """Words that touch no other edge, where most edges do. Short ones may be nodes."""
     short_nodes = min(map(len, first)) <= 2 and any(len(name) <= 2 for name in names)
     if short_nodes or any(map(is_numeric, first)) or len(edges.sources) < 3:
         return False
@@ -135,7 +142,7 @@ def _are_headings(first: list[str], names: list[str], edges: Edges) -> bool:
         return False
     single = _degrees(edges, slice(None)) == 1
     alone = single[edges.sources] & single[edges.targets]
-    return bool(alone[0] and alone[1:].mean() < 0.1)
+    return bool(alone[0] and alone[1:].mean() < 0.5)
 
 
 def _degrees(edges: Edges, rows: slice) -> np.ndarray:
