@@ -97,7 +97,7 @@ def test_jump_weights_from_a_file(links, tmp_path):
 def test_the_surfer_stands_beside_the_scores(links):
     printed, table = ranked(links, "--surf", "1e5")
     assert table.score.between(table.surfer_lower, table.surfer_upper).all()
-    assert "15,000 surfers" in printed
+    assert "15,000 simulated surfers" in printed
     assert "Every score agrees" in printed
 
 

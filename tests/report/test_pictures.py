@@ -83,3 +83,14 @@ def test_what_has_no_picture_says_so_and_leaves_no_figure(result):
     with pytest.raises(wl.InputError, match=r"no picture|no distance"):
         result.plot()
     assert pyplot.get_fignums() == before
+
+
+def test_times_given_arrival_are_drawn_as_times():
+    axes = wl.hitting_times(GAME, "d", given_arrival=True).plot(Figure().subplots())
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([8 / 3, 5 / 3, 0])
+
+
+def test_the_few_eigenvalues_of_a_large_chain_are_drawn_with_their_digits():
+    axes = wl.spectrum(wl.random_walk(families.hypercube(12))).plot(Figure().subplots())
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert names == ["λ₁ = 1", "λ₂ = 0.8333333", "λ_min = -1"]

@@ -39,8 +39,9 @@ def summary(result: PageRank, run: "Surf | None", top: int) -> Iterator[str]:
     if run is not None:
         inside = run.covers(result.scores, result.error_bound)
         yield (
-            f"The intervals of {counted(run.surfers, 'surfer')} all hold, except with probability "
-            f"{run.false_alarm:g}. {'Every' if inside else 'NOT every'} score agrees with its own."
+            f"The intervals come from {counted(run.surfers, 'simulated surfer')}. The chance that "
+            f"any misses its PageRank is at most {run.false_alarm:g}. "
+            f"{'Every' if inside else 'NOT every'} score agrees with its interval."
         )
 
 

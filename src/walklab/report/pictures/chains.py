@@ -28,6 +28,7 @@ from walklab.report.analysis import figures
 from walklab.report.pictures.marks import BARS, name_rows, stacked, top_bars, whole_ticks
 
 SHOWN_SEEDS = 4
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def _pagerank(axes: Axes, found: PageRank) -> None:
@@ -77,14 +78,19 @@ def _structure(axes: Axes, found: Structure) -> None:
     for closed, colour, label in ((True, style.BLUE, "closed"), (False, style.ORANGE, "transient")):
         if (rows := np.flatnonzero(found.closed[shown] == closed)).size:
             axes.barh(rows, sizes[shown[rows]], color=colour, label=label)
-    name_rows(axes, [f"class of {found.labels[i]}" for i in firsts[shown]], len(sizes), "largest")
-    axes.set(title="Which states can reach one another?", xlabel="states")
+    name_rows(axes, [found.labels[i] for i in firsts[shown]], len(sizes), "largest")
+    axes.set_ylabel(axes.get_ylabel() or "classes, each named by one of its states")
+    axes.set(title="Which states can reach one another?", xlabel="states in the class")
     whole_ticks(axes)
 
 
 def _hitting(axes: Axes, found: HittingTimes) -> None:
-    if np.isfinite(found.times).all():
-        top_bars(axes, found.labels, found.times, "mean steps to the target")
+    if not np.isinf(found.times).any():
+        arriving = np.flatnonzero(np.isfinite(found.times))  # Given arrival, the rest are NaN.
+        what = "mean steps to the target" + ", if it is reached" * bool(
+            found.probabilities.min() < 1
+        )
+        top_bars(axes, found.labels[arriving], found.times[arriving], what)
         axes.set_title("From where is the target furthest?")
     else:
         top_bars(axes, found.labels, found.probabilities, "chance of ever arriving")
@@ -134,8 +140,21 @@ def _start_times(axes: Axes, found: StartTimes) -> None:
 def _spectrum(axes: Axes, found: Spectrum) -> None:
     if found.lambda2 is None:
         raise OutOfReach(f"No eigenvalue but 1 is known. {found.reason}".strip())
+    if found.lambda_min is not None and not found.complete and len(found.eigenvalues) < BARS:
+        _outer_eigenvalues(axes, [*found.eigenvalues.real, found.lambda_min])
+        return
     figures.draw_eigenvalues(axes, found)
     axes.set_title(f"Where do the eigenvalues lie? ({axes.get_title()})")
+
+
+def _outer_eigenvalues(axes: Axes, values: list[float]) -> None:
+    """So few make no histogram, and lie too near ±1 to be told apart without their digits."""
+    axes.plot(values, range(len(values)), "o", color=style.BLUE)
+    names = [*(f"λ{i}".translate(_SUBSCRIPTS) for i in range(1, len(values))), "λ_min"]
+    name_rows(axes, [f"{n} = {v:.7g}" for n, v in zip(names, values, strict=True)], len(values), "")
+    for end in -1, 1:
+        axes.axvline(end, **style.THEORY)
+    axes.set(title="Where do the outer eigenvalues lie?", xlabel="eigenvalue")
 
 
 def _eigenvectors(axes: Axes, found: Eigenvectors) -> None:
