@@ -42,10 +42,17 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
 
 
-def test_links_lead_to_files_and_the_readme_to_every_page():
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
+    return [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_links_lead_to_headings_and_the_readme_to_every_page():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+\.md)", text(page)):
-            assert (page.parent / target).is_file(), f"{page.name} links to {target}"
+        for name, heading in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", text(page)):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not heading or heading in anchors(target), f"{page.name}: {name}#{heading}"
     assert [
         p.name for p in ROOT.glob("docs/*.md") if f"docs/{p.name}" not in text("README.md")
     ] == []
