@@ -151,9 +151,8 @@ def test_an_error_in_an_xls_file_is_not_taken_for_a_blank(saved, cell, padding):
 )
 def test_an_error_in_an_xlsb_file_is_not_taken_for_a_blank(saved, error):
     def records(*pairs):
-        return b"".join(
-            bytes([kind, 1][: 1 + (kind > 127)] + [len(data)]) + data for kind, data in pairs
-        )
+        heads = ([kind, 1] if kind > 127 else [kind] for kind, _ in pairs)  # Seven bits to a byte.
+        return b"".join(bytes([*h, len(d), *d]) for h, (_, d) in zip(heads, pairs, strict=True))
 
     def link(kind, target):
         kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

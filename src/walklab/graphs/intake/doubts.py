@@ -34,7 +34,7 @@ def check_brackets(sources: list[str], targets: list[str]) -> None:
 
 def check_names(labels: Labels) -> None:
     """Refuse names that would make another graph than was meant."""
-    if "//" in labels:
+    if pc.equal(labels.arrow, "//").true_count:
         raise InputError("A row has '//' in place of a node. Start comments with # instead.")
     _check_numbered_nodes(labels)
 

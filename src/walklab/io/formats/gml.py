@@ -22,7 +22,8 @@ _ABOVE = r"(\s*(#|Creator\b|Version\b)[^\n\[]*+(\[[^\n]*\][^\n\[]*)?\n)*+"
 _ENTITY = re.compile(r"&#?\w+;")
 _TEXT = r'"[^"]*"'
 _DIRECTED = "statesDirected"
-_DIRECTION = re.compile(rf"{_TEXT}|#.*|\b(directed)\b|\b(graph\s*\[)")
+# Each branch starts with a plain letter, which lets the search skip ahead.
+_DIRECTION = re.compile(rf"{_TEXT}|#.*|d(?<!\wd)(irected)\b|g(?<!\wg)(raph\s*\[)")
 _ID = re.compile(rf"{_TEXT}|\b(id|source|target)\s+({_TEXT}|[^\s\[\]]+)")
 
 
