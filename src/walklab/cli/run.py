@@ -134,7 +134,10 @@ def _show_outcome(plan: "Plan", results: "Results") -> int:
     report = study / "report.html"
     shown = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
     click.echo(f"Report: {shown}")
-    if broken := len(provenance_of(plan.study, results)["failed"]):
+    provenance = provenance_of(plan.study, results)
+    for note in provenance["notes"][len(plan.notes) :]:
+        click.echo(note, err=True)
+    if broken := len(provenance["failed"]):
         log = results.log(plan.study)
         click.echo(
             f"{broken:,} of {len(plan.cases):,} cases broke; the report marks them, and the same "

@@ -37,6 +37,8 @@ class UsersFile(Option):
     path: Text
     #: Only those that were given: the functions keep their own defaults.
     _arguments: dict[str, Any] = PrivateAttr(default_factory=dict)
+    #: Those and the seed, if a loaded function takes it.
+    _passed: dict[str, Any] = PrivateAttr(default_factory=dict)
     _inspected: Inspected = PrivateAttr()
     _lines: dict[str, int] = PrivateAttr(default_factory=dict)
 
@@ -119,9 +121,14 @@ class UsersFile(Option):
         seeded = any(parameter.name == "seed" for parameter in self._parameters(self._inspected))
         return (*self.uses, *["seed"] * seeded)
 
-    def returned(self, task: Task) -> str:
-        """A digest of all that the file can return to this case; "" if that cannot be listed."""
-        return ""
+    def is_known_by_its_result(self, task: Task) -> bool:
+        """Whether `build` notes all that the file can return to this case, if it reads unseen."""
+        return False
+
+    def note_returned(self, settings: dict[str, Any], content: str) -> None:
+        """Tell the watch of a loaded function's result, by the digest `content`."""
+        words = [f"{name}={value}" for name, value in sorted((self._passed | settings).items())]
+        watching.active[-1].returned.add((" ".join([self.path, *words]), content))
 
     def load(self, task: Task) -> dict[str, Callable[..., Any]]:
         """The functions that the file defines, with their settings filled in."""
@@ -136,6 +143,8 @@ class UsersFile(Option):
             for name, code in codes.items()
             if code and code.co_filename == self.path
         }
+        taken = {parameter.name for name in names for parameter in _signature(defined[name])}
+        self._passed = arguments if "seed" in taken else self._arguments
         return {name: _bound(defined[name], len(self.functions[name]), arguments) for name in names}
 
     def where(self, function: str) -> str:
@@ -155,12 +164,17 @@ def _checked(key: str, value: Any, parameter: Parameter, file: str) -> Any:
     return float(value) if parameter.kind == "float" and value is not None else value
 
 
+def _signature(function: Any) -> list[Any]:
+    """Some compiled functions do not say what they take."""
+    try:
+        return list(signature(function).parameters.values())
+    except ValueError:
+        return []
+
+
 def _bound(function: Any, positional: int, arguments: dict[str, Any]) -> Any:
     """`function` with those of `arguments` that it takes. A compiled one stays compiled."""
-    try:
-        further = list(signature(function).parameters.values())[positional:]
-    except ValueError:
-        return function
+    further = _signature(function)[positional:]
     names = {parameter.name for parameter in further}
     takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in further)
     own = {k: v for k, v in arguments.items() if k in names or (takes_any and k != "seed")}

@@ -145,22 +145,23 @@ class CustomGraph(UsersFile, GraphOption):
     def build(self, task: Task) -> Any:
         from walklab.chains.chain import Chain
         from walklab.graphs.graph import as_graph
+        from walklab.pipeline.stages.inputs import moves_of, packed
 
         made = self.load(task)["graph"]()
         try:
-            return made if isinstance(made, Chain) else as_graph(made)
+            made = made if isinstance(made, Chain) else as_graph(made)
         except (InputError, TypeError) as error:
             raise InputError(
                 f"{self.where('graph')}: graph must return a Chain or what wl.Graph takes; it "
                 f"returned a {type(made).__name__}. {error}"
             ) from None
+        graph = moves_of(made) if isinstance(made, Chain) else made
+        arrays = [sha256(array.tobytes()).hexdigest() for array in packed(graph).values()]
+        self.note_returned({}, digest([arrays, made.notes, graph is made]))
+        return made
 
-    def returned(self, task: Task) -> str:
-        from walklab.pipeline.stages.graphs import graph
-
-        made = graph.compute(task)
-        arrays = [sha256(array.tobytes()).hexdigest() for array in (made.arrays or {}).values()]
-        return digest([str(made.tables), arrays])
+    def is_known_by_its_result(self, task: Task) -> bool:
+        return True
 
     def size(self, k: int) -> Size:
         return Size(UNKNOWN_NODES, 5 * UNKNOWN_NODES)

@@ -13,6 +13,8 @@ from walklab.pipeline.config.custom import UsersFile
 from walklab.pipeline.config.fields import Chance, Count, Real, Text, Whole
 from walklab.pipeline.config.options import Group, Option
 from walklab.pipeline.stages.task import Task
+from walklab.pipeline.user_code import watching
+from walklab.pipeline.user_code.loading import unseen_by
 
 if TYPE_CHECKING:
     import numpy as np
@@ -291,9 +293,15 @@ class CustomTarget(UsersFile, OnBits):
     vectorised: bool | None = None
 
     def build(self, task: Task) -> Named:
-        return Named(_on_bits().as_target(self.load(task)["log_f"], task["k"], self.vectorised))
+        k = task["k"]
+        target = _on_bits().as_target(self.load(task)["log_f"], k, self.vectorised)
+        if unseen_by(watching.active[-1]) and self.is_known_by_its_result(task):
+            # The case then works from this table, whatever becomes of the files that gave it.
+            table = _on_bits().log_f_table(target)
+            self.note_returned({"k": k}, sha256(table.tobytes()).hexdigest())
+            return Named(_on_bits().as_target(table, k))
+        self.note_returned({"k": k}, _problems().some_values(target))
+        return Named(target)
 
-    def returned(self, task: Task) -> str:
-        if task["k"] > HASHED_BITS:
-            return ""
-        return sha256(_on_bits().log_f_table(self.build(task).target).tobytes()).hexdigest()
+    def is_known_by_its_result(self, task: Task) -> bool:
+        return bool(task["k"] <= HASHED_BITS)

@@ -1,5 +1,6 @@
 """A case: one stage with just the settings that it reads, and the key that it is stored under."""
 
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,8 +64,10 @@ class Case:
     entry: str
     #: Where a user's code starts its relative paths; "" if the case rests on none.
     folder: str
-    #: Whether the key covers all that the user's code returns, whatever that may read.
-    hashed: bool
+    #: The stamps that its key assumes of the files that it reads itself, and not through an input.
+    own_files: dict[str, str]
+    #: If its key covers all that the user's code returns, whatever that reads: a digest, by call.
+    returns: dict[str, str]
 
     @property
     def seed(self) -> int:
@@ -80,6 +83,8 @@ class CaseBook:
         #: What a user should know of the plan.
         self.notes: dict[str, None] = {}
         self._inspector, self._store = inspector, store
+        #: In the key of a result that no other run may use.
+        self._occasion = uuid.uuid4().hex
         self._known: dict[Any, Case] = {}
         self._digests: dict[Path, dict[str, str]] = {}
 
@@ -98,6 +103,7 @@ class CaseBook:
             _merged(getattr(case, part) for case in inputs) for part in ("params", "paths", "files")
         )
         subject, size = (inputs[0].subject, inputs[0].size) if inputs else ("", None)
+        own_files: dict[str, str] = {}
         for key, value in spec.settings.items():
             if key not in OPTION_KEYS:
                 params[key] = value
@@ -105,7 +111,9 @@ class CaseBook:
             option = located = value
             if option.settings().get("path") is not None:
                 path = self._inspector.locate(f"{key}.path", option.path)
-                files |= option.inspected.sources if option.is_users_file else self._digest(path)
+                found = option.inspected.sources if option.is_users_file else self._digest(path)
+                files |= found
+                own_files |= (option.inspected.declared if option.is_users_file else {}) | found
                 paths[f"{key}.path"] = str(path)
                 located = option.model_copy(update={"path": path})
                 option = option.model_copy(update={"path": path.name})
@@ -121,7 +129,8 @@ class CaseBook:
             size = _hypercube(size[0])
         stage, earlier = spec.stage, [Key(*case.key.split("-")) for case in inputs]
         own = {k: v for k, v in spec.settings.items() if k in OPTION_KEYS and v.is_users_file}
-        marks = [self._mark(key, option, params | paths) for key, option in own.items()]
+        returns = {key: self._returned(key, option, params | paths) for key, option in own.items()}
+        marks = [self._mark(own[key], Path(paths[f"{key}.path"]), returns[key]) for key in own]
         # A user's code may call any part of walklab.
         code = code_digest(stage.module), own and library_digest()
         identity = Key(
@@ -149,35 +158,41 @@ class CaseBook:
             *stage.cost(Size(*size), spec.settings),
             entry=stage.entry,
             folder=str(self._inspector.folder) * runs_users_code,
-            hashed=bool(marks) and all(mark[-1] for mark in marks),
+            own_files=own_files,
+            returns=_merged(returns.values()) if all(returns.values()) else {},
         )
 
-    def _mark(self, key: str, option: UsersFile, params: dict[str, Any]) -> list[str]:
-        """What a user's results depend on besides its sources. Last is a digest of what it returns.
+    def _returned(self, key: str, option: UsersFile, params: dict[str, Any]) -> dict[str, str]:
+        """Code that may read unseen is known by what it returns, where that can be listed."""
+        if not option.inspected.unseen or key not in GROUPS:
+            return {}
+        read = (key, *option.reads())
+        own = {k: v for k, v in params.items() if k.partition(".")[0] in read}
+        return self._inspector.returned(Path(params[f"{key}.path"]), key, own)
+
+    def _mark(self, option: UsersFile, path: Path, returned: dict[str, str]) -> list[Any]:
+        """What a user's results depend on besides its sources.
 
         Its place counts, since it may read files beside it.
         """
-        path, found = Path(params[f"{key}.path"]), option.inspected
-        returned = ""
-        if found.unseen and key in GROUPS:
-            read = (key, *option.reads())
-            own = {k: v for k, v in params.items() if k.partition(".")[0] in read}
-            returned = self._inspector.returned(path, key, own)
+        found = option.inspected
+        mark = [str(path), str(self._inspector.folder), found.libraries, found.declared, returned]
         if found.unseen and not returned:
+            mark.append(self._occasion)
             note = (
                 f"{path.name} uses {', '.join(found.unseen)}, whose reading walklab cannot see, so "
                 "it runs again every time. To keep its results, list all that it reads in it: "
                 'READS = ["data.parquet"].'
             )
             self.notes[note] = None
-        return [str(path), str(self._inspector.folder), found.libraries, returned]
+        return mark
 
     def _current(self, key: Key) -> Key:
         """The key under which nothing is stored that read a file which has since changed."""
 
         def reads_under(files: str) -> Reads:
             result = self._store and self._store.read(str(key._replace(files=files)))
-            return result["reads"] if result else []
+            return result.get("reads", []) if result else []
 
         return key._replace(files=first_current(key.files, reads_under, len(key.files)))
 

@@ -68,6 +68,16 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in NUMERIC_LIBRARIES}
 
 
+def installation() -> str:
+    """A quick digest, from dates, that changes if walklab or a numeric library is replaced."""
+    dates = sorted(path.stat().st_mtime_ns for path in _everything() if path.exists())
+    return digest([dates, list(map(version, NUMERIC_LIBRARIES))])
+
+
+#: As it was when this process first planned, and so as the digests above have it.
+planned_installation = cache(installation)
+
+
 @cache
 def _scan(path: Path) -> tuple[str, list[Path]]:
     """A file's digest, and the files that its imports load."""

@@ -16,7 +16,7 @@ from walklab.pipeline.config.points import Point, refuse_past_limit
 from walklab.pipeline.config.resolve import resolve
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planning.cases import Case, CaseBook
-from walklab.pipeline.planning.fingerprint import code_digest, digest
+from walklab.pipeline.planning.fingerprint import code_digest, digest, planned_installation
 from walklab.pipeline.planning.labels import label_cases
 from walklab.pipeline.planning.unread import refuse_unread
 from walklab.pipeline.registry import ENTRIES, STAGES, sections_of, stage_named
@@ -56,6 +56,8 @@ class Plan:
     code: dict[str, str]
     #: What the user should be told before the run.
     notes: list[str]
+    #: Which walklab and libraries the keys are about; see `fingerprint.installation`.
+    installation: str
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -81,7 +83,7 @@ def input_paths(overrides: Sequence[str], config_dir: Path | None = None) -> lis
 
 
 def plan(experiment: Experiment, command: str, folder: Path, home: Path | None = None) -> Plan:
-    results = Results(home or Path.cwd())
+    results, installation = Results(home or Path.cwd()), planned_installation()
     stages = {name: stage_named(name) for part in experiment.parts for name in part.stages}
     _refuse_namesakes(stages)
     parts, counts, files = dict[str, Part](), Counter[Stage](), dict[str, dict[str, str]]()
@@ -122,6 +124,7 @@ def plan(experiment: Experiment, command: str, folder: Path, home: Path | None =
         figures,
         _code_by_topic(used),
         list(book.notes),
+        installation,
     )
 
 

@@ -11,6 +11,7 @@ from walklab.pipeline.planning.cases import Key
 from walklab.pipeline.planning.fingerprint import digest, file_digest, report_digest
 from walklab.pipeline.planning.planner import Plan
 from walklab.pipeline.running.store import Store, read_json
+from walklab.pipeline.user_code.reads import are_current
 
 CHANGES = {
     "files": "an input file changed",
@@ -30,6 +31,8 @@ def is_finished(plan: Plan, results: Results) -> bool:
     """Whether the study is there whole, with no broken case, as today's request would write it."""
     provenance, study = provenance_of(plan.study, results), results.root / plan.study
     if provenance.get("request") != request_digest(plan) or provenance["failed"]:
+        return False
+    if not are_current(provenance["reads"]):  # Another run made it, since this one was planned.
         return False
     files = [(study / name, sha) for name, sha in provenance["files"].items()]
     return all(path.is_file() and file_digest(path) == sha for path, sha in files)

@@ -11,6 +11,7 @@ import yaml
 from walklab.io.replacing import replacing
 from walklab.pipeline.layout import PACKAGE, WORKFLOW_ROOT, Results
 from walklab.pipeline.planning.fingerprint import digest
+from walklab.pipeline.running.jobs import REPEATABLE
 
 TEMPLATE = WORKFLOW_ROOT / "workflow" / "envs" / "walklab.yaml"
 
@@ -21,8 +22,9 @@ def for_jobs(results: Results, uses_conda: bool) -> tuple[str, str]:
     Cases are stored under the versions of the code and libraries that planned them. So the
     environment gets exactly those libraries, and reaches this very walklab through a link.
     """
+    settings = " ".join(f"{name}={value}" for name, value in REPEATABLE.items())
     if not uses_conda:
-        return str(TEMPLATE), shlex.quote(sys.executable)
+        return str(TEMPLATE), f"{settings} {shlex.quote(sys.executable)}"
     text = yaml.safe_dump(pinned(), sort_keys=False)
     folder = (results.cache / f"env-{digest([text, str(PACKAGE)])}").absolute()
     folder.mkdir(parents=True, exist_ok=True)
@@ -31,7 +33,7 @@ def for_jobs(results: Results, uses_conda: bool) -> tuple[str, str]:
             link.symlink_to(PACKAGE)
         with replacing(file) as temporary:
             temporary.write_text(text, encoding="utf-8")
-    return str(file), f"PYTHONPATH={shlex.quote(str(folder))} python"
+    return str(file), f"{settings} PYTHONPATH={shlex.quote(str(folder))} python"
 
 
 def pinned() -> dict[str, list[object]]:

@@ -1,21 +1,25 @@
 """Getting a case's result: from the store, or by computing it and what it builds on."""
 
+import sys
 import time
 import traceback
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from walklab.claims.finding import Finding
 from walklab.errors import InputError, OutOfReach
+from walklab.pipeline.layout import PACKAGE
 from walklab.pipeline.planning.cases import Case
-from walklab.pipeline.planning.fingerprint import file_digest
+from walklab.pipeline.planning.fingerprint import installation
 from walklab.pipeline.registry import ENTRIES
+from walklab.pipeline.running.checking import Trace, tracing
 from walklab.pipeline.running.run import Failure, FrozenRun
 from walklab.pipeline.stages.task import NotApplicable, Output, Task
-from walklab.pipeline.user_code.loading import unseen_by, watched
-from walklab.pipeline.user_code.reads import UNWATCHED
+from walklab.pipeline.user_code.watching import is_installed
+
+MOST_NOTES = 20
 
 
 class InputFailed(Exception):
@@ -27,6 +31,7 @@ class Executor:
         self.run, self.cases = run, cases
         #: For each case that was split over jobs, what those computed.
         self.rounds: dict[str, Any] = {}
+        self._modules_checked = 0
 
     def task(self, case: Case) -> Task:
         rounds = self.rounds.get(case.key, ())
@@ -56,12 +61,11 @@ class Executor:
 
     def _compute(self, case: Case) -> dict[str, Any] | None:
         started, declined = time.perf_counter(), ""
-        task = self.task(case)
-        reads: set[tuple[str, str]] = set()
+        trace, notes = Trace(), list[str]()
         try:
-            with self._noting_reads(case, reads) if case.folder else nullcontext():
-                output = ENTRIES[case.entry].compute(task)
-            self._check_unchanged(case)
+            self._inherit(case, trace)
+            with _noting_warnings(notes), tracing(case, trace):
+                output = ENTRIES[case.entry].compute(self.task(case))
         except InputError as error:
             if not isinstance(error, OutOfReach):
                 self.run.record_failure(case.key, Failure(str(error), bad_input=True))
@@ -74,29 +78,41 @@ class Executor:
             self.run.record_failure(case.key, Failure(str(named)))
             traceback.print_exc()
             return None
+        self._inherit(case, trace)  # An input whose arrays were lost has been made again by now.
         seconds = time.perf_counter() - started
         result = {"tables": output.tables, "finding": output.finding, "declined": declined}
-        self.run.store.write(
-            case.key, result | {"seconds": seconds, "reads": sorted(reads)}, output.arrays
-        )
+        result |= {"seconds": seconds, "notes": notes} | trace.to_data()
+        self.store(case.key, result, output.arrays)
         return self.run.store.read(case.key)
 
-    @contextmanager
-    def _noting_reads(self, case: Case, reads: set[tuple[str, str]]) -> Iterator[None]:
-        """Add to `reads` what a user's code reads, for this case and for those it builds on."""
-        for key in case.inputs.values():
-            reads.update(map(tuple, self.result(key)["reads"]))
-        with watched(Path(case.folder)) as watch:
-            try:
-                yield
-            finally:
-                reads.update(watch.reads.items())
-                if not case.hashed and unseen_by(watch):
-                    reads.add((next(iter(watch.sources)), UNWATCHED))
+    def _inherit(self, case: Case, trace: Trace) -> None:
+        for key in case.inputs.values() if case.folder else ():
+            trace.add(self.result(key))
 
-    def _check_unchanged(self, case: Case) -> None:
-        """A file edited since planning must not be stored under its old content's key."""
-        inherited = {path for key in case.inputs.values() for path in self.cases[key].files}
-        for path, planned in case.files.items():
-            if path not in inherited and file_digest(Path(path)) != planned:
-                raise InputError(f"{path} changed while the study ran. Run it again.")
+    def store(self, key: str, result: dict[str, Any], arrays: dict[str, Any] | None) -> None:
+        """Store it, unless code that was imported for it is newer than the plan."""
+        if len(sys.modules) != self._modules_checked:
+            if installation() != self.run.schedule.installation:
+                raise InputError(
+                    "walklab or its libraries changed while the study ran. Run it again; in a "
+                    "notebook, restart Python first."
+                )
+            self._modules_checked = len(sys.modules)
+        self.run.store.write(key, result, arrays)
+
+
+@contextmanager
+def _noting_warnings(notes: list[str]) -> Iterator[None]:
+    """Add to `notes` what walklab and the user's code warn of. Other warnings go to the log."""
+    show = warnings.showwarning
+
+    def note(message: Any, category: type[Warning], file: str, *place: Any) -> None:
+        is_ours = file.startswith(str(PACKAGE)) or not is_installed(file)
+        if category is UserWarning and is_ours and len(notes) < MOST_NOTES:
+            notes.append(str(message))
+        else:
+            show(message, category, file, *place)
+
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = note  # type: ignore[assignment]
+        yield

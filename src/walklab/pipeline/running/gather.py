@@ -16,7 +16,8 @@ from walklab.pipeline.planning.cases import Case
 from walklab.pipeline.planning.labels import distinct_tails, subject_of
 from walklab.pipeline.planning.planner import Plan
 from walklab.pipeline.registry import ENTRIES, sections_of
-from walklab.pipeline.running.executor import Executor
+from walklab.pipeline.running.checking import Trace
+from walklab.pipeline.running.executor import MOST_NOTES, Executor
 from walklab.pipeline.running.run import FrozenRun
 from walklab.pipeline.running.store import write_json
 from walklab.report.study.folder import NULLABLE, ColumnTypes
@@ -39,7 +40,7 @@ def gather_tables(run: FrozenRun) -> None:
     executor = Executor(run, plan.cases)
     pieces: dict[str, list[Piece]] = defaultdict(list)
     findings, seconds, failed = [], dict[str, float](), []
-    reads: set[tuple[str, str]] = set()
+    trace, warned = Trace(), dict[str, None]()
     for case in plan.cases.values():
         is_claim = ENTRIES[case.entry].is_claim
         result = executor.attempt(case.key)
@@ -50,7 +51,8 @@ def gather_tables(run: FrozenRun) -> None:
         else:
             assert result is not None
             seconds[case.stage] = seconds.get(case.stage, 0.0) + result["seconds"]
-            reads.update(map(tuple, result["reads"]))
+            trace.add(result)
+            warned |= dict.fromkeys(result["notes"])
             for name, columns in result["tables"].items():
                 pieces[name].append((case, columns))
             finding = _finding(result)
@@ -60,6 +62,7 @@ def gather_tables(run: FrozenRun) -> None:
                 )
         if is_claim:
             findings.append((case, finding))
+    notes = [*plan.notes, *trace.check(plan.inputs)[:MOST_NOTES], *list(warned)[:MOST_NOTES]]
     sections = sections_of(plan.config)
     order = {section.name: place for place, section in enumerate(sections)}
     findings.sort(key=lambda pair: order[pair[0].stage])
@@ -70,8 +73,8 @@ def gather_tables(run: FrozenRun) -> None:
     tables |= {name: _table(parts, plan, tails) for name, parts in pieces.items() if parts}
     tables["claims"].insert(0, "claim", tables["claims"].pop("claim"))
     types = _write_tables(tables | summarise(tables, sections, plan.config), run.draft / "tables")
-    notes = {"column_types": types, "compute_seconds": seconds, "failed": failed}
-    write_json(run.folder / "gathered.json", notes | {"reads": sorted(reads), "notes": plan.notes})
+    facts = {"column_types": types, "compute_seconds": seconds, "failed": failed}
+    write_json(run.folder / "gathered.json", facts | {"reads": sorted(trace.reads), "notes": notes})
 
 
 def _write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> ColumnTypes:

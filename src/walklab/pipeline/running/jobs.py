@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 
 #: Starts the one line with which a job says why the whole run must stop.
 FATAL = "walklab: "
+CANNOT_WRITE = "Cannot write the results"  # Any other such line tells of bad input.
 STOPPED = 70  # The job's status after printing such a line.
-#: The number of BLAS threads changes the last bits of results; numba's does not.
-ONE_BLAS_THREAD = dict.fromkeys(
+#: The number of BLAS threads changes the last bits of results; numba's does not. Python's seed for
+#: hashing decides the order of a set of names, and so of the nodes in a user's graph.
+REPEATABLE = {"PYTHONHASHSEED": "0"} | dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
@@ -33,7 +35,7 @@ def job() -> Iterator["FrozenRun"]:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Compiled code would not hear Python's handler.
     hand_over()
     name, threads = sys.argv[1:3]
-    os.environ.update(ONE_BLAS_THREAD, NUMBA_NUM_THREADS=threads)
+    os.environ.update(NUMBA_NUM_THREADS=threads)
     if "numba" in sys.modules:
         import_module("numba.core.config").reload_config()
 
@@ -61,5 +63,5 @@ def stopping_on_fault() -> Iterator[None]:
         print(FATAL + " ".join(str(error).splitlines()), file=sys.__stdout__, flush=True)
         sys.exit(STOPPED)
     except OSError as error:
-        print(f"{FATAL}Cannot write the results: {error}", file=sys.__stdout__, flush=True)
+        print(f"{FATAL}{CANNOT_WRITE}: {error}", file=sys.__stdout__, flush=True)
         sys.exit(STOPPED)

@@ -17,7 +17,7 @@ from walklab.pipeline.planning.batches import PIECE
 from walklab.pipeline.planning.planner import Plan
 from walklab.pipeline.planning.status import check_latest, is_finished, point_latest
 from walklab.pipeline.running import warm
-from walklab.pipeline.running.jobs import FATAL
+from walklab.pipeline.running.jobs import CANNOT_WRITE, FATAL
 from walklab.pipeline.running.preparing import Choice, choose_run, make_ready, study_lock
 from walklab.pipeline.running.pruning import LOG_HEADING
 from walklab.pipeline.running.run import FrozenRun
@@ -90,6 +90,8 @@ def _carry_out(plan: Plan, choice: Choice, cores: int, flags: Sequence[str]) -> 
         if failure.bad_input:
             raise InputError(f"{plan.labels[key]}: {failure.message}")
     said = [line[len(FATAL) :] for line in ending.answer.splitlines() if line.startswith(FATAL)]
+    if said and not said[0].startswith(CANNOT_WRITE):
+        raise InputError(said[0])
     if flags and not said and not has_begun:
         last = "\n".join(ending.log.strip().splitlines()[-1 if "usage:" in ending.log else -4 :])
         raise InputError(f"Snakemake could not do as its flags ask.\n{last}")

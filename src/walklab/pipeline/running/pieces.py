@@ -21,7 +21,7 @@ def compute_piece(executor: Executor, piece: Piece) -> None:
         share = share_of(
             task.chain, task["eps"], task["budget"], earlier, piece.number, piece.pieces
         )
-        store.write(piece.key, {"request": share.request}, {"sums": share.sums})
+        executor.store(piece.key, {"request": share.request}, {"sums": share.sums})
 
 
 def stored_rounds(store: Store, case: str, pieces: int) -> Rounds:

@@ -28,6 +28,7 @@ from walklab.pipeline.planning.status import (
 )
 from walklab.pipeline.running.run import FrozenRun, Schedule
 from walklab.pipeline.running.store import Store
+from walklab.pipeline.user_code.reads import are_current
 
 LONGEST_NAME = 120  # characters of a graph's label that go into its file's name
 
@@ -68,7 +69,8 @@ def choose_run(plan: Plan, results: Results, cores: int, pieces: int = 1) -> Cho
         batches = pack(
             list(plan.cases.values()), packing.cores, packing.stored(plan.cases), packing.pieces
         )
-        schedule = Schedule(request, packing, len(plan.cases), batches, graph_files(plan))
+        graphs = graph_files(plan)
+        schedule = Schedule(request, packing, len(plan.cases), batches, graphs, plan.installation)
         return Choice(run, schedule, is_new, finished)
 
     if finished:
@@ -76,7 +78,7 @@ def choose_run(plan: Plan, results: Results, cores: int, pieces: int = 1) -> Cho
         return choice(FrozenRun(results, made["run"]), Packing(*made["packing"]))
     for run in FrozenRun.all_of(results, plan.study):
         is_sound = run.gathered.get("failed") == [] and run.schedule.request == request
-        if is_sound and not run.has_reported:
+        if is_sound and not run.has_reported and are_current(run.gathered["reads"]):
             return choice(run, run.schedule.packing)
     packing = Packing.of(plan.cases, Store(results.cases).keys(), cores, pieces)
     return choice(FrozenRun.new(results, plan.study), packing, is_new=True)

@@ -33,6 +33,8 @@ class Schedule:
     batches: dict[str, Batch]
     #: The name of each graph's edge list, with the key of its case.
     graphs: dict[str, str]
+    #: The plan's; a run that an earlier release left has none.
+    installation: str = ""
 
 
 class FrozenRun:

@@ -108,10 +108,10 @@ def run(
     results = Results(Path(dir).expanduser().absolute())
     config = None if config_dir is None else Path(config_dir)
     plan = plan_command(words_of(overrides), config, results.home)
-    for note in plan.notes:
-        warnings.warn(note, stacklevel=2)
     launch(plan, results, cores, pieces=pieces)
     study = load_study(results.root / plan.study)
+    for note in study.provenance["notes"]:
+        warnings.warn(note, stacklevel=2)
     if broken := len(study.provenance["failed"]):
         message = f'{broken:,} of {len(plan.cases):,} cases broke; study["errors"] says why.'
         warnings.warn(message, stacklevel=2)

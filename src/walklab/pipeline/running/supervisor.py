@@ -17,7 +17,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from walklab.pipeline.running import warm
-from walklab.pipeline.running.jobs import ONE_BLAS_THREAD
+from walklab.pipeline.running.jobs import REPEATABLE
 
 PATIENCE = 60  # seconds for Snakemake to end a round of submissions, and again to cancel them
 REPEAT = 2  # seconds after which a signal that got no answer is sent again
@@ -101,7 +101,7 @@ def _start_warm_process(modules: list[str], stack: ExitStack) -> None:
             [sys.executable, "-P", "-m", warm.__name__, str(listener.fileno()), *modules],
             stdin=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
-            env=os.environ | ONE_BLAS_THREAD,
+            env=os.environ | REPEATABLE,
         )
         stack.enter_context(process)
         stack.callback(process.kill)

@@ -49,7 +49,7 @@ def _source(point: Point) -> Needs:
 @STAGES.measurement("graph", Topic.GRAPHS, _source, costs.one_pass, sections.GRAPHS, "graphs")
 def graph(task: Task) -> Output:
     from walklab.chains.chain import Chain
-    from walklab.graphs.graph import Graph
+    from walklab.pipeline.stages.inputs import moves_of
 
     if "graph" in task.inputs:
         return _changed(task)
@@ -58,8 +58,7 @@ def graph(task: Task) -> Output:
     except OutOfReach as error:  # Nothing could be done with a graph that cannot be made.
         raise InputError(str(error)) from error
     if isinstance(made, Chain):
-        moves = Graph(made.matrix, made.labels, directed=True, transitive=made.transitive)
-        return _described(moves, made.notes, True)
+        return _described(moves_of(made), made.notes, True)
     return _described(made, made.notes, False)
 
 

@@ -73,6 +73,11 @@ def gap_of(task: Task) -> Gap:
     return Gap(row["absolute_gap"], row["slem_error"], row["note"], *kind)
 
 
+def moves_of(chain: Chain) -> Graph:
+    """A chain's moves as a graph, weighted by their probabilities."""
+    return Graph(chain.matrix, chain.labels, directed=True, transitive=chain.transitive)
+
+
 def packed(graph: Graph) -> dict[str, np.ndarray]:
     """A graph as plain arrays, for the store."""
     names, matrix = pa.concat_arrays([graph.labels.arrow]), graph.adjacency

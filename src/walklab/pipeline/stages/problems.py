@@ -1,5 +1,6 @@
 """The arrays behind the built-in targets and proposal graphs."""
 
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from walklab.sampling.targets import on_bits as targets
 from walklab.sampling.targets.selection import VariableSelection
 from walklab.sampling.targets.target import Target
 
+PROBES = 8
 GENERATED_ROWS = 100
 #: The coefficients of every third generated predictor, from the first: plain, faint and doubtful.
 EFFECTS = (1.0, 0.5, 0.3, 0.2)
@@ -34,6 +36,16 @@ def constant(k: int, weight: float) -> Target:
 
 def weighed_bits(path: str, k: int) -> Target:
     return targets.Listed(log_of(read_node_weights(path, Hypercube(k).labels)), k)
+
+
+def some_values(target: Target) -> str:
+    """log f at a few fixed states, from empty to full, without the digits that rounding moves."""
+    states = np.random.default_rng(0).random((PROBES, target.k)) < np.c_[np.linspace(0, 1, PROBES)]
+    values = []
+    for state in states.astype(np.uint8):
+        with suppress(InputError):  # It need not be defined where no chain goes.
+            values.append(f"{round(float(target(state)), 6) + 0.0:.8g}")
+    return " ".join(values)
 
 
 def without_loops(graph: Graph) -> sp.csr_array:

@@ -13,6 +13,7 @@ from typing import Any
 
 from walklab.errors import InputError, suggestion
 from walklab.pipeline.planning.fingerprint import digest
+from walklab.pipeline.running.jobs import REPEATABLE
 from walklab.pipeline.user_code.loading import libraries_of, run_file, unseen_by, watched
 
 _KINDS = {bool: "bool", int: "number", float: "number", str: "str"}
@@ -40,6 +41,8 @@ class Inspected:
     functions: dict[str, Function]
     #: The SHA-256 of the file, and of each module of the user's that loading it imports.
     sources: dict[str, str]
+    #: The stamp of each file and folder that it lists in `READS`.
+    declared: dict[str, str]
     #: A digest of the installed libraries that it imports.
     libraries: str
     #: What it uses that may read a file without Python's knowing.
@@ -73,9 +76,9 @@ class Inspector(ExitStack):
         }
         return Inspected(**found | {"functions": functions})
 
-    def returned(self, path: Path, group: str, params: dict[str, Any]) -> str:
-        """A digest of all that the file returns with these settings; "" if that is too much."""
-        return str(self._ask(path, "returned", [group, params]))
+    def returned(self, path: Path, group: str, params: dict[str, Any]) -> dict[str, str]:
+        """Digests of all that the file returns with these settings; none if that is too much."""
+        return dict(self._ask(path, "returned", [group, params]))
 
     def _ask(self, path: Path, question: str, arguments: list[Any]) -> Any:
         line = json.dumps([question, arguments])
@@ -95,7 +98,9 @@ class Inspector(ExitStack):
         if path not in self._processes:
             pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             command = [sys.executable, "-P", "-m", __name__, str(self.folder)]
-            process = subprocess.Popen(command, stderr=subprocess.DEVNULL, text=True, **pipes)
+            process = subprocess.Popen(
+                command, stderr=subprocess.DEVNULL, text=True, env=os.environ | REPEATABLE, **pipes
+            )
             self._processes[path] = self.enter_context(process)
             self.callback(process.kill)
         return self._processes[path]
@@ -112,7 +117,8 @@ def _inspect(folder: Path, path: str, names: list[str]) -> dict[str, Any]:
         loaded = [m for name, m in sys.modules.items() if name.partition(".")[0] in libraries]
         files = {*libraries.values(), *(vars(module).get("__file__") for module in loaded)}
         ages = sorted(Path(f).stat().st_mtime_ns for f in files if f and Path(f).exists())
-        return asdict(Inspected(functions, watch.sources, digest(ages), unseen_by(watch)))
+        unseen = unseen_by(watch)
+        return asdict(Inspected(functions, watch.sources, watch.declared, digest(ages), unseen))
 
 
 def _function(function: Callable[..., Any]) -> Function:
@@ -132,13 +138,16 @@ def _function(function: Callable[..., Any]) -> Function:
     return Function(parameters, *takes_any, inspect.cleandoc(function.__doc__ or ""))
 
 
-def _returned(folder: Path, group: str, params: dict[str, Any]) -> str:
+def _returned(folder: Path, group: str, params: dict[str, Any]) -> dict[str, str]:
     from walklab.pipeline.config.groups import GROUPS
     from walklab.pipeline.stages.task import Task
 
     task = Task(params, 0, {}, None)  # type: ignore[arg-type]
-    with watched(folder):
-        return str(GROUPS[group].chosen(task).returned(task))
+    option = GROUPS[group].chosen(task)
+    with watched(folder) as watch:
+        if option.is_known_by_its_result(task):
+            option.build(task)
+    return dict(watch.returned)
 
 
 def _serve(folder: Path) -> None:

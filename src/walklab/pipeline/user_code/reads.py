@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 
 from walklab.pipeline.planning.fingerprint import digest, file_digest
 
 Reads = Iterable[Sequence[str]]
 #: No file has this stamp, so a result that records it is never served again.
 UNWATCHED = "unwatched"
+#: Nor has any this one, which stands for a file that changed while it was in use.
+UNSTEADY = "unsteady"
 ABSENT, FOLDER = "absent", "folder"
 LARGE_FILE = 1 << 20  # bytes; past this, one process hashes a file once
 
@@ -25,14 +29,23 @@ def stamp(name: str) -> str:
             if name.endswith(os.sep):
                 return FOLDER
             return digest(sorted(set(os.listdir(path)) - {"__pycache__"}), 64)  # noqa: PTH208
-        if not path.is_file():
+        if not (version := version_of(name)):
             return ABSENT
-        status = path.stat()
-        if status.st_size < LARGE_FILE:
-            return file_digest(path)
-        return _large_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return file_digest(path) if version[0] < LARGE_FILE else _large_digest(path, *version)
     except (OSError, ValueError):
         return ABSENT
+
+
+def version_of(name: str) -> tuple[int, ...]:
+    """A file's size, number and dates, which show even an edit that was undone; () if no file."""
+    with suppress(OSError, ValueError):
+        if S_ISREG((status := Path(name).stat()).st_mode):
+            return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def are_current(reads: Reads) -> bool:
+    return all(stamp(path) == then for path, then in reads)
 
 
 @cache

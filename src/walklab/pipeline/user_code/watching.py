@@ -23,7 +23,7 @@ from typing import Any
 
 from walklab.errors import InputError
 from walklab.pipeline.layout import PACKAGE
-from walklab.pipeline.user_code.reads import stamp
+from walklab.pipeline.user_code.reads import UNSTEADY, stamp, version_of
 
 #: Libraries that leave opening files to Python, but for the functions in `UNSEEN_NAMES`.
 SEEN_LIBRARIES = frozenset(
@@ -68,15 +68,32 @@ class Watch:
     unseen: set[str] = field(default_factory=set)
     #: Whether each file that was run lists, in `READS`, all that it reads unseen.
     all_declared: bool = True
+    #: The stamps of those files.
+    declared: dict[str, str] = field(default_factory=dict)
+    #: Pairs of a call of the user's function, and a digest of what it gave.
+    returned: set[tuple[str, str]] = field(default_factory=set)
     _opened: dict[str, str] = field(default_factory=dict)
     #: Files that the code or its settings name, or that it asked about without opening them.
     _named: dict[str, str] = field(default_factory=dict)
     _written: set[str] = field(default_factory=set)
+    _versions: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
-    @property
-    def reads(self) -> dict[str, str]:
+    def to_data(self) -> dict[str, Any]:
+        """What the code has done so far, in the terms of `checking.Trace`."""
         named = {p: then for p, then in self._named.items() if p.rstrip("/") not in self._written}
-        return named | self._opened | {os.path.abspath(p): sha for p, sha in self.sources.items()}  # noqa: PTH100
+        sources = {os.path.abspath(p): sha for p, sha in self.sources.items()}  # noqa: PTH100
+        opened = self._opened | self.declared | sources
+        reads = named | opened
+        with _unheard():
+            for path in reads.keys() - self._written - sources.keys():
+                reads[path] = reads[path] if version_of(path) == self._versions[path] else UNSTEADY
+            files = [path for path in opened if not Path(path).is_dir()]
+        written, returned = self._written, self.returned
+        return {"reads": reads.items(), "opened": files, "written": written, "returned": returned}
+
+    def _stamp(self, path: str) -> str:
+        self._versions.setdefault(path, version_of(path))
+        return stamp(path)
 
     def note_source(self, path: str, source: bytes) -> None:
         self.sources[path] = hashlib.sha256(source).hexdigest()
@@ -112,7 +129,7 @@ class Watch:
         with _unheard():
             path = os.path.join(path, "") if Path(path).is_dir() else path  # noqa: PTH118
             if path not in self._named:
-                self._named[path] = stamp(path)
+                self._named[path] = self._stamp(path)
 
     def note_declared(self, file: Path, declared: Any) -> None:
         for name in declared if isinstance(declared, list | tuple | set) else [declared]:
@@ -122,7 +139,7 @@ class Watch:
             if not places:
                 raise InputError(f"{file.name} lists {name} in READS, and there is no such file.")
             for path in (each for place in places for each in (place, *place.rglob("*"))):
-                self._opened[str(path)] = stamp(str(path))
+                self.declared[str(path)] = self._stamp(str(path))
 
     def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if event == "exec":
@@ -148,7 +165,7 @@ class Watch:
         elif flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._written.add(path)
         elif path not in self._opened and path not in self._written:
-            self._opened[path] = stamp(path)
+            self._opened[path] = self._stamp(path)
 
     def _note_run(self, file: str, frame: FrameType | None) -> None:
         """The user's code may run a file by its path, and not through an import."""
