@@ -14,6 +14,7 @@ from walklab.pipeline.planning import fingerprint
 from walklab.pipeline.planning.planner import plan_command
 from walklab.pipeline.running import gather, preparing
 from walklab.pipeline.running.executor import Executor
+from walklab.pipeline.stages.inputs import forget_inputs
 
 SAMPLED = "experiment=metropolis measure=marginals T=100"
 TARGET = f"{SAMPLED} k=1 target=custom target.path=model.py"
@@ -182,6 +183,7 @@ def test_cases_must_agree_on_a_graph_that_has_no_seed(study_of, model):
     study_of(*words)
     (arrays,) = Path("results/store/cases").glob("*.npz")
     arrays.unlink()
+    forget_inputs()
     with pytest.raises(InputError, match="different"):
         study_of(*words, "lazy=0,0.5")
 

@@ -1,5 +1,7 @@
 """`walklab run`."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,6 +71,8 @@ def command(
 
     Exit status: 0 done, 1 a claim failed, 2 bad input, 3 a job broke.
     """
+    gc.set_threshold(200_000)  # Importing and planning leave little garbage to look for.
+    atexit.register(gc.freeze)
     from walklab.pipeline.layout import Results
     from walklab.pipeline.planning.planner import plan_command
 

@@ -13,7 +13,6 @@ from walklab.errors import InputError
 from walklab.pipeline.config.experiment import Experiment, Part
 from walklab.pipeline.config.groups import STAGE_LISTS
 from walklab.pipeline.config.points import Point, refuse_past_limit
-from walklab.pipeline.config.resolve import resolve
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planning.cases import Case, CaseBook
 from walklab.pipeline.planning.fingerprint import code_digest, digest, planned_installation
@@ -74,12 +73,18 @@ def plan_command(
     """
     flags = [] if config_dir is None else ["--config-dir", str(config_dir)]
     command = shlex.join(["walklab", "run", *overrides, *flags])
-    return plan(resolve(overrides, config_dir), command, Path.cwd(), home)
+    return plan(_resolve(overrides, config_dir), command, Path.cwd(), home)
 
 
 def input_paths(overrides: Sequence[str], config_dir: Path | None = None) -> list[Path]:
     """The files that these settings name. None is opened, since a rule may have yet to make it."""
-    return [Path(name).expanduser() for name in resolve(overrides, config_dir).named_files()]
+    return [Path(name).expanduser() for name in _resolve(overrides, config_dir).named_files()]
+
+
+def _resolve(overrides: Sequence[str], config_dir: Path | None) -> Experiment:
+    from walklab.pipeline.config.resolve import resolve  # Jobs read plans, and need no Hydra.
+
+    return resolve(overrides, config_dir)
 
 
 def plan(experiment: Experiment, command: str, folder: Path, home: Path | None = None) -> Plan:

@@ -26,7 +26,11 @@ from walklab.progress import announce
 RUNNING = "walklab.pipeline.running"
 #: What local jobs import, in the order in which they need it.
 PRELOADED = [f"{RUNNING}.computing", f"{RUNNING}.executor", "walklab.pipeline.stages.inputs"]
-PRELOADED += [warm.OPEN, f"{RUNNING}.gather", f"{RUNNING}.drawing", f"{RUNNING}.publish"]
+PRELOADED += [warm.OPEN, warm.COMPILER, f"{RUNNING}.gather", f"{RUNNING}.drawing"]
+PRELOADED += [f"{RUNNING}.publish", "matplotlib.backends.backend_svg"]
+PRELOADED += ["matplotlib.backends.backend_pdf", "fontTools.subset"]
+#: Looking for garbage as often as Python likes is a fifth of the time that Snakemake takes.
+SNAKEMAKE = "import gc; gc.set_threshold(200_000); from snakemake.cli import main; main()"
 CANCEL_SECONDS = 10  # that Ctrl-C waits for jobs to stop; after that they are stopped unwatched
 
 
@@ -104,7 +108,7 @@ def _carry_out(plan: Plan, choice: Choice, cores: int, flags: Sequence[str]) -> 
 def _command(choice: Choice, cores: int, flags: Sequence[str]) -> list[str]:
     run = choice.run
     snakemake = [
-        *(sys.executable, "-P", "-m", "snakemake", "--snakefile", str(WORKFLOW_ROOT / "Snakefile")),
+        *(sys.executable, "-P", "-c", SNAKEMAKE, "--snakefile", str(WORKFLOW_ROOT / "Snakefile")),
         *("--directory", str(run.results.home), "--cores", str(cores)),
         *(() if choice.finished else ("--force",)),
         *(f"results/{run.study}/report.html", *flags),

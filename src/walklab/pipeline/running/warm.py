@@ -19,6 +19,8 @@ from importlib import import_module
 ADDRESS = "WALKLAB_WARM"
 #: Among the modules, this marks the point from which jobs are let in between imports.
 OPEN = "-"
+#: And this stands for the parts of numba that it loads when the first kernel is called.
+COMPILER = "+"
 
 
 def hand_over() -> None:
@@ -44,7 +46,7 @@ def serve(listener: socket.socket, modules: list[str]) -> None:
     signal.signal(signal.SIGCHLD, _reap)
     while True:
         if later and not select.select([listener], [], [], 0)[0]:
-            import_module(later.pop(0))
+            _load(later.pop(0))
             continue
         with listener.accept()[0] as connection:
             gc.freeze()
@@ -53,6 +55,14 @@ def serve(listener: socket.socket, modules: list[str]) -> None:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 gc.enable()
                 _run_script(connection)
+
+
+def _load(module: str) -> None:
+    with suppress(ImportError, AttributeError):  # A job that needs it will say what is wrong.
+        if module == COMPILER:
+            import_module("numba.core.registry").cpu_target.target_context.refresh()
+        else:
+            import_module(module)
 
 
 def _run_script(connection: socket.socket) -> None:
