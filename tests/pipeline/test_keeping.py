@@ -73,6 +73,22 @@ def test_only_figures_whose_data_changed_are_drawn_again(study_of, monkeypatch):
     )
 
 
+def test_a_figure_is_kept_when_another_claim_gains_a_statistical_test(study_of, monkeypatch):
+    def note(figure, path):
+        drawn.append(path.stem)
+        for ending in (".svg", ".pdf"):
+            path.with_suffix(ending).touch()
+
+    drawn = []
+    monkeypatch.setattr(style, "save", note)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    settings = "experiment=convergence", "graph=bowtie"
+    first = study_of(*settings, "claims=walk-evolution", report=True)
+    second = study_of(*settings, "claims=walk-evolution,pagerank", report=True)
+    assert first["claims"]["bound"][0] > second["claims"]["bound"][0]
+    assert drawn.count("pagerank") == drawn.count("walk-evolution") == 1
+
+
 def test_a_study_gives_its_figures_and_shows_itself(study_of):
     edges = "graph=edges", "graph.edges=[['<b>',c],[c,d],[d,'<b>']]"
     study = study_of(*TINY[:2], *edges, report=True)

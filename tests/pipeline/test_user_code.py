@@ -33,6 +33,7 @@ def test_the_examples_give_a_family_a_measurement_and_a_claim(run):
         f"measure={EXAMPLES}/escape.py claims={EXAMPLES}/cheeger.py"
     )
     study = run(words, report=True)
+    assert study.config["title"] == "A study of cheeger.py, escape.py"
     square = study["escape"].query("`graph.n` == 4")
     assert dict(square[["case", "mean"]].to_numpy()) == {
         "ladder.py n=4, steps=1": 1,

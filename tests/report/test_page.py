@@ -68,6 +68,9 @@ def test_the_default_study_shows_each_claim_holding_and_breaking(tmp_path):
             assert page.locator(f"#{claim} .formula").evaluate("image => image.naturalWidth") > 100
         assert "\\" not in page.inner_text("main").split("Reproducing")[0]
         assert "walklab run" in page.inner_text("#reproduce")
+        for claim, error in study["comparisons"].groupby("claim")["error_bound"].max().items():
+            said = f"off by more than {error:.2g}" in page.inner_text(f"#{claim}")
+            assert said == (error > 0)
 
         page.fill("#filter", "not-applicable triangles")
         assert page.locator("#cases tbody tr:visible").count() == 2

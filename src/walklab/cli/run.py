@@ -135,6 +135,8 @@ def _show_outcome(plan: "Plan", results: "Results") -> int:
     if scores:
         rows = [[name.replace("_", "-") for name in columns]]
         click.echo(aligned(rows + [[score[name] for name in columns] for score in scores]) + "\n")
+    for score in (score for score in scores if score["verdict"] == FAILS):
+        click.echo(f"{score['claim']} fails for {score['tightest_case']}. {score['reason']}")
     report = study / "report.html"
     shown = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
     click.echo(f"Report: {shown}")

@@ -1,4 +1,4 @@
-"""Where things are: the workflow that ships with walklab, and the results folder."""
+"""Where things are: the workflow that ships with walklab, its jobs' settings, and the results."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,12 @@ WORKFLOW_ROOT = _BUNDLE if _BUNDLE.is_dir() else PACKAGE.parents[1]
 BUILT_IN_CONFIG = WORKFLOW_ROOT / "config"
 #: The file that a Snakefile includes to get `study(...)` and walklab's rules.
 RULES = str(WORKFLOW_ROOT / "workflow" / "walklab.smk")
+#: What every job has in its environment.
+#: The number of BLAS threads changes the last bits of results; numba's does not. Python's seed for
+#: hashing decides the order of a set of names, and so of the nodes in a user's graph.
+REPEATABLE = {"PYTHONHASHSEED": "0"} | dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from walklab.pipeline.config.fields import Count, Probability, Real, Whole
 from walklab.pipeline.config.options import GraphOption, Group, Size
 from walklab.pipeline.stages.task import Task
+from walklab.report.study import growth as laws
 
 GRAPHS = Group[GraphOption]("graph")
 
@@ -60,6 +61,9 @@ class Line(Sparse):
     def build(self, task: Task) -> Any:
         return _families().path(self.n)
 
+    def growth(self) -> laws.Growth | None:
+        return laws.QUADRATIC
+
 
 @GRAPHS.entry("cycle")
 class Cycle(Sparse):
@@ -70,6 +74,9 @@ class Cycle(Sparse):
 
     def build(self, task: Task) -> Any:
         return _families().cycle(self.n, self.directed)
+
+    def growth(self) -> laws.Growth | None:
+        return None if self.directed else laws.QUADRATIC
 
 
 @GRAPHS.entry("complete")
@@ -97,6 +104,9 @@ class Tree(Sparse):
     def build(self, task: Task) -> Any:
         return _families().tree(self.n, self.branching)
 
+    def growth(self) -> laws.Growth | None:
+        return laws.LINEAR if self.branching > 1 else None
+
 
 @GRAPHS.entry("barbell")
 class Barbell(Dense):
@@ -107,6 +117,9 @@ class Barbell(Dense):
     def build(self, task: Task) -> Any:
         return _families().barbell(self.n)
 
+    def growth(self) -> laws.Growth | None:
+        return laws.CUBIC
+
 
 @GRAPHS.entry("lollipop")
 class Lollipop(Dense):
@@ -116,6 +129,9 @@ class Lollipop(Dense):
 
     def build(self, task: Task) -> Any:
         return _families().lollipop(self.n)
+
+    def growth(self) -> laws.Growth | None:
+        return laws.QUADRATIC
 
 
 @GRAPHS.entry("grid")
@@ -130,6 +146,9 @@ class Grid(GraphOption):
 
     def build(self, task: Task) -> Any:
         return _families().grid(self.rows, self.cols)
+
+    def growth(self) -> laws.Growth | None:
+        return laws.LINEAR
 
 
 @GRAPHS.entry("torus")
@@ -154,6 +173,9 @@ class Hypercube(GraphOption):
 
     def build(self, task: Task) -> Any:
         return _families().hypercube(task["k"])
+
+    def growth(self) -> laws.Growth | None:
+        return laws.COUPON_COLLECTING
 
 
 class Random(Sparse):
@@ -190,6 +212,9 @@ class RandomRegular(Random):
 
     def build(self, task: Task) -> Any:
         return _families().random_regular(self.n, self.degree, task["seed"])
+
+    def growth(self) -> laws.Growth | None:
+        return laws.LOGARITHMIC if self.degree > 2 else None
 
 
 @GRAPHS.entry("preferential_attachment")

@@ -113,9 +113,14 @@ class File(_Reading):
         return values | vars(ReadOptions.of(**given))
 
     def build(self, task: Task) -> Any:
+        from walklab.graphs.intake.options import as_overrides
         from walklab.io.chains import read_input
 
-        return read_input(self.path, ReadOptions(**{key: getattr(self, key) for key in _READING}))
+        options = ReadOptions(**{key: getattr(self, key) for key in _READING})
+        try:
+            return read_input(self.path, options)
+        except InputError as error:
+            raise InputError(as_overrides(str(error), "graph")) from None
 
     def settings(self) -> dict[str, Any]:
         return {k: v for k, v in self if k in _ALWAYS_KEPT or v != _READING[k][1]}

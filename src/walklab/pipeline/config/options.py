@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from walklab.chains.chain import Chain
     from walklab.graphs.graph import Graph
     from walklab.pipeline.user_code.inspection import Inspector
+    from walklab.report.study.growth import Growth
 
 
 class Size(NamedTuple):
@@ -98,6 +99,10 @@ class GraphOption(Option):
     def size(self, k: int) -> Size:
         """Roughly. It decides how cases are packed into jobs, and refuses a graph far too large."""
         raise NotImplementedError
+
+    def growth(self) -> Growth | None:
+        """How the walk's mixing time is known to grow with the size, if it is known."""
+        return None
 
     def gives_chain(self) -> bool:
         """Whether it may be a chain already, which every claim should then be about."""

@@ -63,7 +63,12 @@ def resolve(overrides: Sequence[str], config_dir: Path | None = None) -> Experim
         raise InputError(f"Experiment {name!r} has nothing to do: give it `claims:` or `measure:`.")
     harmless = Settings.model_fields.keys() - {"chain"}
     reshaped = bool(selectors.keys() - {"experiment"} or typed.keys() - harmless)
-    return Experiment(name, str(top.get("title", name)), tuple(parts), tuple(typed), reshaped)
+    title = str(top.get("title", name))
+    asked = dict.fromkeys(stage for part in parts for stage in part.stages)
+    listed = {stage for block in blocks.values() for stage in _stage_names(top | block)}
+    if listed and listed.isdisjoint(asked):  # The title is about stages that were all replaced.
+        title = f"A study of {', '.join(Path(stage.rpartition('=')[2]).name for stage in asked)}"
+    return Experiment(name, title, tuple(parts), tuple(typed), reshaped)
 
 
 def _commanded(key: str, text: str, own_groups: Collection[str] = ()) -> Axis:

@@ -84,10 +84,10 @@ class Easel:
         return self._shelf / f"{digest(contents, 32)}.json"
 
     def _content(self, name: str) -> object:
+        if self._picture.view.is_cut(name):
+            return self._picture.view[name].to_csv()
         if name not in self._types:
             return None
-        if self._picture.view.is_cut(name):
-            return [self._types[name], self._picture.view[name].to_csv()]
         return [self._types[name], _table_digest(self._run.draft / "tables" / f"{name}.csv")]
 
 

@@ -11,7 +11,7 @@ import yaml
 from walklab.io.replacing import replacing
 from walklab.pipeline.layout import PACKAGE, WORKFLOW_ROOT, Results
 from walklab.pipeline.planning.fingerprint import digest
-from walklab.pipeline.running.jobs import REPEATABLE
+from walklab.pipeline.layout import REPEATABLE
 
 TEMPLATE = WORKFLOW_ROOT / "workflow" / "envs" / "walklab.yaml"
 

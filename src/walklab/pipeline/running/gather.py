@@ -12,6 +12,7 @@ from walklab.claims.catalog import FALSE_ALARM_RATE, NOT_APPLICABLE
 from walklab.claims.finding import Comparison, Finding, unknown
 from walklab.io.tables import write_table
 from walklab.pipeline.config.fields import written
+from walklab.pipeline.config.graphs import GRAPHS
 from walklab.pipeline.planning.cases import Case
 from walklab.pipeline.planning.labels import distinct_tails, subject_of
 from walklab.pipeline.planning.planner import Plan
@@ -21,6 +22,7 @@ from walklab.pipeline.running.executor import MOST_NOTES, Executor
 from walklab.pipeline.running.run import FrozenRun
 from walklab.pipeline.running.store import write_json
 from walklab.report.study.folder import NULLABLE, ColumnTypes
+from walklab.report.study.growth import Growth
 from walklab.report.study.latex import latex_of
 from walklab.report.study.summaries import summarise
 
@@ -72,9 +74,15 @@ def gather_tables(run: FrozenRun) -> None:
     tails = distinct_tails(plan.cases.values())
     tables |= {name: _table(parts, plan, tails) for name, parts in pieces.items() if parts}
     tables["claims"].insert(0, "claim", tables["claims"].pop("claim"))
-    types = _write_tables(tables | summarise(tables, sections, plan.config), run.draft / "tables")
+    tables |= summarise(tables, sections, plan.config, _growth_of)
+    types = _write_tables(tables, run.draft / "tables")
     facts = {"column_types": types, "compute_seconds": seconds, "failed": failed}
     write_json(run.folder / "gathered.json", facts | {"reads": sorted(trace.reads), "notes": notes})
+
+
+def _growth_of(row: pd.Series) -> Growth | None:
+    own = {str(k).removeprefix("graph."): v for k, v in row.items() if str(k).startswith("graph.")}
+    return GRAPHS[row["graph"]].model_construct(**own).growth()
 
 
 def _write_tables(tables: dict[str, pd.DataFrame], folder: Path) -> ColumnTypes:

@@ -19,11 +19,6 @@ if TYPE_CHECKING:
 FATAL = "walklab: "
 CANNOT_WRITE = "Cannot write the results"  # Any other such line tells of bad input.
 STOPPED = 70  # The job's status after printing such a line.
-#: The number of BLAS threads changes the last bits of results; numba's does not. Python's seed for
-#: hashing decides the order of a set of names, and so of the nodes in a user's graph.
-REPEATABLE = {"PYTHONHASHSEED": "0"} | dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
 
 
 @contextmanager

@@ -92,7 +92,8 @@ def _carry_out(plan: Plan, choice: Choice, cores: int, flags: Sequence[str]) -> 
         return None if is_whole and (was_run or not flags) else ending.answer or ending.log
     for key, failure in run.failures().items():
         if failure.bad_input:
-            raise InputError(f"{plan.labels[key]}: {failure.message}")
+            label = f"{plan.labels[key]}: "
+            raise InputError(label + failure.message.removeprefix(label))
     said = [line[len(FATAL) :] for line in ending.answer.splitlines() if line.startswith(FATAL)]
     if said and not said[0].startswith(CANNOT_WRITE):
         raise InputError(said[0])

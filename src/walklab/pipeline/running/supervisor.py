@@ -17,7 +17,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from walklab.pipeline.running import warm
-from walklab.pipeline.running.jobs import REPEATABLE
+from walklab.pipeline.layout import REPEATABLE
 
 PATIENCE = 60  # seconds for Snakemake to end a round of submissions, and again to cancel them
 REPEAT = 2  # seconds after which a signal that got no answer is sent again

@@ -93,8 +93,9 @@ def _described(whole: Graph, found: tuple[str, ...], is_matrix: bool) -> Output:
     notes = list(found)
     if walked.n < whole.n:
         notes.append(
-            f"The largest of {len(sizes):,} strong components leaves out {whole.n - walked.n:,} of "
-            f"the nodes and {whole.edge_count - walked.edge_count:,} of the edges."
+            f"The largest of {len(sizes):,} {'strong ' * whole.directed}components leaves out "
+            f"{whole.n - walked.n:,} of the nodes and "
+            f"{whole.edge_count - walked.edge_count:,} of the edges."
         )
     row = {
         "nodes": whole.n,

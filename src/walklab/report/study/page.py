@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from walklab.claims.catalog import FALSE_ALARM_RATE, HOLDS
+from walklab.claims.finding import Comparison, Finding
 from walklab.report.html import render
 from walklab.report.study.columns import own_columns
 from walklab.report.study.folder import StudyFolder
@@ -43,6 +44,7 @@ def render_report(study: StudyFolder, sections: list[Section], typeset: Typesett
         title=study.config["title"],
         source=SOURCE,
         own=study.config.get("files", {}).get("claims", {}),
+        has_examples=any(part.get("fixed") for part in study.config["parts"].values()),
         false_alarm_rate=FALSE_ALARM_RATE,
         claims={section.name: section for section in sections if section.claim},
         scoreboard=study["scoreboard"].to_dict("records"),
@@ -70,11 +72,8 @@ def _section(study: StudyFolder, section: Section, typeset: Typesetter) -> dict[
     for row in exceptions:
         row["about"] = study.config["parts"][row["part"]].get("about", "")
     holding = len(rows) - len(others)
-    weakest = rows[rows["verdict"] == HOLDS].sort_values(
-        ["error_bound", "failure_probability"], na_position="first"
-    )
     return shown | {
-        "assurance": weakest["reason"].iloc[-1] if holding else "",
+        "assurance": _assurance(study, section, rows[rows["verdict"] == HOLDS]) if holding else "",
         "formula": section.claim.formula and typeset(section.claim.formula),
         "holding": holding,
         "total": len(rows),
@@ -82,6 +81,17 @@ def _section(study: StudyFolder, section: Section, typeset: Typesetter) -> dict[
         "exceptions": exceptions,
         "more_exceptions": len(others) - len(exceptions),
     }
+
+
+def _assurance(study: StudyFolder, section: Section, holding: pd.DataFrame) -> str:
+    """What is left open in the cases that hold, taking the weakest of all their comparisons."""
+    rows = study["comparisons"]
+    rows = rows[(rows["claim"] == section.name) & rows["case"].isin(holding["case"])]
+    error, chance = rows["error_bound"].max(), float(rows["failure_probability"].max())
+    weakest = Comparison(
+        "", met=True, error_bound=None if pd.isna(error) else error, failure_probability=chance
+    )
+    return Finding([weakest]).judge()[2]
 
 
 def _listing(

@@ -1,48 +1,31 @@
 """Tables derived from other tables: the scoreboard, and growth rates fitted to mixing times."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from walklab.claims.catalog import FAILS, HOLDS, NOT_APPLICABLE, UNDECIDED, VERDICTS
+from walklab.report.study.growth import Growth
 from walklab.report.study.null_models import null_models
 from walklab.report.study.section import Section
 
-
-class Growth(NamedTuple):
-    """How t_mix is known to grow: as `variable`(n) to the power `exponent`."""
-
-    law: str
-    exponent: float
-    variable: Callable[[Any], Any] = np.asarray
-
-
+#: It gives the known law of the graph that a row of a table is about.
+LawOf = Callable[[pd.Series], Growth | None]
 SIZES = ("graph.n", "graph.rows", "graph.cols")
 #: These graphs have names, and form no family of sizes.
 NAMED = ("file", "edges", "union")
 WALK_SETTINGS = ("lazy", "eps", "alpha", "chain", "min_degree", "rewire")
-KNOWN_GROWTH = {
-    "cycle": Growth("n²", 2),
-    "path": Growth("n²", 2),
-    "torus": Growth("n", 1),
-    "grid": Growth("n", 1),
-    "tree": Growth("n", 1),
-    "barbell": Growth("n³", 3),
-    "lollipop": Growth("n²", 2),
-    "random_regular": Growth("ln n", 1, np.log),
-    "hypercube": Growth("k·ln k", 1, lambda n: np.log2(n) * np.log(np.log2(n))),
-}
 
 
 def summarise(
-    tables: dict[str, pd.DataFrame], sections: list[Section], config: dict[str, Any]
+    tables: dict[str, pd.DataFrame], sections: list[Section], config: dict[str, Any], law_of: LawOf
 ) -> dict[str, pd.DataFrame]:
     derived = {
         "scoreboard": scoreboard(tables["claims"], {each.name: each.label for each in sections})
     }
-    if "mixing_times" in tables and len(fits := mixing_fits(tables["mixing_times"])):
+    if "mixing_times" in tables and len(fits := mixing_fits(tables["mixing_times"], law_of)):
         derived["mixing_fits"] = fits
     own = list(config.get("files", {}).get("measure", {}))
     if len(contrasts := null_models(tables, own)):
@@ -108,25 +91,23 @@ def by_size(family: pd.DataFrame) -> pd.DataFrame:
     return family.groupby(sizes)[columns].median().astype(float).sort_values("nodes")
 
 
-def known_growth(family: pd.DataFrame) -> Growth | None:
+def _known_growth(family: pd.DataFrame, law_of: LawOf) -> Growth | None:
     """The textbook law, where the family has the shape that it is about."""
     first = family.iloc[0].dropna()
     lopsided = "graph.rows" in first and (family["graph.rows"] / family["graph.cols"]).nunique() > 1
-    thin = first.get("graph.branching", 2) < 2 or first.get("graph.degree", 3) < 3
-    other_walk = first["chain"] != "walk" or first.get("graph.directed", False)
     changed = first.get("rewire", False) or first.get("min_degree", 0) > 1
-    return None if lopsided or thin or other_walk or changed else KNOWN_GROWTH.get(first["graph"])
+    return None if lopsided or changed or first["chain"] != "walk" else law_of(first)
 
 
-def mixing_fits(times: pd.DataFrame) -> pd.DataFrame:
+def mixing_fits(times: pd.DataFrame, law_of: LawOf) -> pd.DataFrame:
     """The slope of ln t_mix against the log of the known law's variable, over the larger sizes."""
     rows = []
     for name, family in families(times[~times["graph"].isin(NAMED)]).items():
         part = by_size(family).query("0 < t_mix_lower == t_mix_upper < inf and nodes > 2")
         if part["nodes"].nunique() < 3:
             continue
-        part, known = part.iloc[min(len(part) // 2, len(part) - 3) :], known_growth(family)
-        variable = (known or Growth("", 0)).variable(part["nodes"].to_numpy())
+        part, known = part.iloc[min(len(part) // 2, len(part) - 3) :], _known_growth(family, law_of)
+        variable = part["nodes"].map(known.variable if known else float).to_numpy()
         slope = np.polyfit(np.log(variable), np.log(part["t_mix_upper"].to_numpy()), 1)[0]
         rows.append(
             {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from walklab.claims.catalog import FAILS, HOLDS
 from walklab.report.study.folder import Tables
-from walklab.report.study.summaries import worst_first
+from walklab.report.study.gallery import RANKING
 from walklab.report.style import short
 
 Item = TypeVar("Item")
@@ -21,13 +21,11 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     return [items[place] for place in places]
 
 
-def showcase(
-    tables: Tables, claim: str, table: str, count: int = 6
-) -> list[tuple[str, pd.DataFrame]]:
-    """Titles and rows of `table` for a claim: failures first, then one case of each graph."""
-    claims, rows = tables["claims"], tables[table]
-    own = claims[(claims["claim"] == claim) & claims["case"].isin(rows["case"])]
-    ranked = worst_first(own)
+def showcase(tables: Tables, table: str, count: int = 6) -> list[tuple[str, pd.DataFrame]]:
+    """Titles and rows of `table` for the claim in hand: failures, then one case of each graph."""
+    ranked, rows = tables[RANKING], tables[table]
+    ranked = ranked[ranked["case"].isin(rows["case"])]
+    own = ranked.sort_index()
     failures = ranked.index[ranked["verdict"] == FAILS][:count]
     kinds = [column for column in ("subject", "target", "verdict") if column in own]
     variety = spread(sorted(ranked.drop_duplicates(kinds).index), count - len(failures))

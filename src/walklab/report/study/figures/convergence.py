@@ -12,13 +12,14 @@ from walklab.report.study.columns import named
 from walklab.report.study.figures.choosing import by_case, showcase, spread
 from walklab.report.study.figures.sweeps import is_wide
 from walklab.report.study.folder import Tables
-from walklab.report.study.summaries import NAMED, by_size, families, known_growth
+from walklab.report.study.growth import LAWS
+from walklab.report.study.summaries import NAMED, by_size, families
 
 MOST_FAMILIES, MOST_ROWS = 8, 40
 
 
 def distance_and_bound(tables: Tables) -> Figure:
-    cases = showcase(tables, "geometric-convergence", "distances")
+    cases = showcase(tables, "distances")
     figure, grid = style.panels("Does the distance stay under C·n·exp(−σt)?", len(cases))
     stand_in = tables["convergence"].set_index("case")["constant_is_lower_bound"]
     for axes, (title, rows) in zip(grid, cases, strict=True):
@@ -34,7 +35,7 @@ def distance_and_bound(tables: Tables) -> Figure:
 
 
 def oscillation(tables: Tables) -> Figure:
-    cases = showcase(tables, "time-average", "oscillation", 3)
+    cases = showcase(tables, "oscillation", 3)
     figure, grid = style.panels("A periodic walk oscillates, and its average settles", len(cases))
     for axes, (title, rows) in zip(grid, cases, strict=True):
         axes.plot(rows["t"], rows["probability"], **style.CONTRAST, marker=".", label="at step t")
@@ -47,7 +48,7 @@ def oscillation(tables: Tables) -> Figure:
 
 
 def time_average(tables: Tables) -> Figure:
-    cases = showcase(tables, "time-average", "time_average")
+    cases = showcase(tables, "time_average")
     figure, grid = style.panels("Does the average settle when the walk does not?", len(cases))
     for axes, (title, rows) in zip(grid, cases, strict=True):
         period = rows["period"].iloc[0] if rows["period"].notna().any() else 1
@@ -72,7 +73,7 @@ def mixing_against_gap(tables: Tables) -> Figure | None:
     rows = rows[np.isfinite(rows["t_mix_lower"] * rows["ln_n_over_sigma"]) & (rows["nodes"] > 1)]
     if rows.empty:
         return None
-    figure, (axes,) = style.panels("Does the mixing time follow ln n / σ?", height=3.6)
+    figure, (axes,) = style.panels("Does the mixing time follow (ln n)/σ?", height=3.6)
     for number, (name, part) in enumerate(_some_families(axes, families(rows))):
         part = part.sort_values("ln_n_over_sigma")
         x = part["ln_n_over_sigma"]
@@ -82,7 +83,7 @@ def mixing_against_gap(tables: Tables) -> Figure | None:
         ends = part["lower_bound"].clip(lower=1), part["upper_bound"]
         axes.vlines(x, *ends, style.GREY, "dashed", linewidth=0.8, zorder=1, label="_")
     axes.plot([], [], **style.THEORY, label="from lower to upper bound")
-    axes.set(xlabel="ln n / σ", ylabel="mixing time")
+    axes.set(xlabel="(ln n)/σ", ylabel="mixing time")
     style.log_scale(axes, "xy")
     axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
     return figure
@@ -127,22 +128,20 @@ def _some_families(axes: Axes, found: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _against_size(tables: Tables, rows: pd.DataFrame, spare_panel: bool) -> Figure | None:
-    drawn = {
-        name: (family, by_size(family).query("0 < t_mix_lower < inf"))
-        for name, family in families(rows).items()
-    }
-    drawn = {name: pair for name, pair in drawn.items() if len(pair[1])}
+    sized = {name: by_size(family) for name, family in families(rows).items()}
+    drawn = {name: part.query("0 < t_mix_lower < inf") for name, part in sized.items()}
+    drawn = {name: part for name, part in drawn.items() if len(part)}
     if not drawn:
         return None
     fits = tables["mixing_fits"].set_index("family") if "mixing_fits" in tables else None
     title = "How does the mixing time grow with the graph?"
     figure, (axes, *_) = style.panels(title, 1 + spare_panel, 1, height=3.8)
-    for number, (name, (family, part)) in enumerate(_some_families(axes, drawn)):
+    for number, (name, part) in enumerate(_some_families(axes, drawn)):
         nodes, times = part["nodes"].to_numpy(), part["t_mix_lower"].to_numpy()
         look, label = style.series(number), style.short(name, 60)
-        if fits is not None and name in fits.index and (known := known_growth(family)):
+        if fits is not None and (known := LAWS.get(fits["known_law"].get(name))):
             fit = fits.loc[name]
-            law = known.variable(nodes) ** known.exponent
+            law = np.array([known.variable(max(n, 2)) for n in nodes]) ** known.exponent
             axes.plot(nodes, style.positive(law * times[-1] / law[-1]), **style.THEORY, zorder=3)
             label += f": {known.law}, exponent {fit['fitted_exponent']:.2f} for {known.exponent}"
         axes.plot(nodes, times, **look, label=label)

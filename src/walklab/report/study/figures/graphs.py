@@ -110,7 +110,7 @@ def walk_counts(tables: Tables) -> Figure:
 
 
 def walkers(tables: Tables) -> Figure:
-    cases = showcase(tables, "walk-evolution", "walkers", 3)
+    cases = showcase(tables, "walkers", 3)
     figure, grid = style.panels("Do walkers land where vWᵗ says?", len(cases))
     for axes, (title, rows) in zip(grid, cases, strict=True):
         bars_against_law(axes, rows["node"], rows["observed"], rows["exact"], "vWᵗ")
@@ -132,7 +132,7 @@ def bars_against_law(
 
 def flows(tables: Tables) -> Figure:
     figure, (axes,) = style.panels("Is each flow matched by its reverse?", height=3.2)
-    for number, (title, rows) in enumerate(showcase(tables, "detailed-balance", "flows", 8)):
+    for number, (title, rows) in enumerate(showcase(tables, "flows", 8)):
         label = title.replace("\n", " ")
         axes.plot(
             rows["forward"], rows["backward"], **style.series(number), linestyle="", label=label

@@ -13,7 +13,7 @@ MOST_BITS = 60  # in a panel of marginals
 
 
 def histograms(tables: Tables) -> Figure:
-    cases = showcase(tables, "metropolis-target", "histograms")
+    cases = showcase(tables, "histograms")
     figure, grid = style.panels("Do the samples follow f / Σf?", len(cases))
     for axes, (title, rows) in zip(grid, cases, strict=True):
         bars_against_law(axes, rows["bin"], rows["observed"], rows["target_law"], "f / Σf")

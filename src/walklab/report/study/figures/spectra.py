@@ -9,7 +9,7 @@ from walklab.report.study.folder import Tables
 
 
 def eigenvalues_on_the_line(tables: Tables) -> Figure:
-    cases = showcase(tables, "spectrum-range", "graph_eigenvalues", 12)
+    cases = showcase(tables, "graph_eigenvalues", 12)
     title = "Which walks have 1 more than once, and which reach −1?"
     figure, (axes,) = style.panels(title, height=0.7 + 0.36 * len(cases))
     names = []
@@ -36,7 +36,7 @@ def eigenvalues_on_the_line(tables: Tables) -> Figure:
 
 
 def eigenvalues_in_the_disc(tables: Tables) -> Figure | None:
-    cases = showcase(tables, "positive-gap", "eigenvalues")
+    cases = showcase(tables, "eigenvalues")
     if not cases:
         return None
     figure, grid = style.panels("How far inside the unit circle do eigenvalues stay?", len(cases))

@@ -29,7 +29,7 @@ GEOMETRIC_CONVERGENCE = Section(
 )
 
 LOGARITHMIC_MIXING = Section(
-    "Mixing takes about ln n / σ steps",
+    "Mixing takes about (ln n)/σ steps",
     label="after Theorem 2",
     claim=Claim(
         r"The mixing time is the number of steps after which the chain is within $\varepsilon$ of "

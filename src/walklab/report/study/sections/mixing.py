@@ -73,8 +73,9 @@ NULL_MODELS = Section(
             "null_models",
             lambda tables: figures.null_models.real_against_null(tables),
             "The band runs from the least to the greatest value among the null models, one for "
-            "each seed. It is not a confidence interval. A line through a dot joins a lower bound "
-            "to an upper one. The same numbers are in tables/null_models.tex.",
+            "each seed. It is not a confidence interval. If a real graph's value is only "
+            "bracketed, a blue bar joins its two bounds. The same numbers are in "
+            "tables/null_models.tex.",
         )
     ],
     listings=[

@@ -7,8 +7,9 @@ METROPOLIS_TARGET = Section(
     "Metropolis-Hastings samples in proportion to f",
     label="Theorem 3",
     claim=Claim(
-        "On a graph of largest degree $r$, Algorithm 1 starts uniformly, proposes each neighbour "
-        "with probability $1/r$, and counts a stay as a step. For neighbours $u$ and $v$,",
+        "On a graph of largest degree $r$, the Metropolis sampler (Algorithm 1) starts uniformly, "
+        "proposes each neighbour with probability $1/r$, and counts a stay as a step. "
+        "For neighbours $u$ and $v$,",
         r"M(u,v) = \dfrac{1}{r} \min \left\{ 1, \dfrac{f(v)}{f(u)} \right\} \quad \text{and so} "
         r"\quad \pi(u) = \dfrac{f(u)}{\sum_v f(v)}.",
         "Three things are tested: that the matrix has this stationary law, that the sampler moves "
@@ -87,16 +88,16 @@ EFFICIENCY = Section(
             "proposals-gap",
             "efficiency",
             lambda tables: figures.efficiency.gaps(tables),
-            "Rows marked G run Algorithm 1 on another graph of the same states. Tempering has "
-            "no matrix, and so no gap.",
+            "A row marked G, if there is one, runs Algorithm 1 on another graph of the same "
+            "states. A sampler with no matrix, such as tempering, has no gap.",
         ),
         Plot(
             "proposals-ess",
             "efficiency",
             lambda tables: figures.efficiency.draws_per_evaluation(tables),
             "For the worse of two statistics: log f, and the number of ones or the node's "
-            "number. An informed step evaluates f at all k flips, and a tempered step once for "
-            "each power of f.",
+            "number. A step may cost several evaluations of f: k for the informed sampler, and one "
+            "for each power of f in tempering.",
         ),
         Plot(
             "ess",

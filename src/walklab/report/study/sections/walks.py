@@ -25,7 +25,7 @@ GRAPHS = Section(
         Listing(
             "graphs",
             {"case": "Graph", "nodes": "Nodes", "edges": "Edges", "notes": "What was found"},
-            choose=lambda rows: rows[rows["notes"] != ""],
+            choose=lambda rows: rows[(rows["notes"] != "") & (rows.get("rewire", 0) == 0)],
         ),
         Listing(
             "spectra",
@@ -82,8 +82,9 @@ SPECTRUM_RANGE = Section(
     "The spectrum shows components and bipartiteness",
     label="Claim 1",
     claim=Claim(
-        "Take an undirected graph with no isolated node. The eigenvalue 1 of $W$ appears once for "
-        "each component, and $-1$ appears exactly when some component is bipartite. (The lecture "
+        "Take an undirected graph with no isolated node, and the matrix $W$ of its random walk. "
+        "The eigenvalue 1 of $W$ appears once for each component, and $-1$ appears exactly "
+        "when some component is bipartite. (The lecture "
         "says: when the whole graph is bipartite. A triangle beside an edge shows that one "
         "component is enough.) Always,",
         r"1 = \lambda_1 \geq \lambda_2 \geq \cdots \geq \lambda_n \geq -1.",

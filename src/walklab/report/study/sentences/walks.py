@@ -80,7 +80,7 @@ def geometric_convergence(tables: Tables) -> str:
 def logarithmic_mixing(tables: Tables) -> str:
     rows = _holding(tables, "logarithmic-mixing", "mixing")
     ratios = span(rows["t_mix_upper"] / rows["ln_n_over_sigma"])
-    return f"Mixing took {span(rows['t_mix_upper'])} steps, which is {ratios} times ln n / σ."
+    return f"Mixing took {span(rows['t_mix_upper'])} steps, which is {ratios} times (ln n)/σ."
 
 
 def pagerank(tables: Tables) -> str:
