@@ -9,9 +9,8 @@ from importlib.metadata import requires, version
 import yaml
 
 from walklab.io.replacing import replacing
-from walklab.pipeline.layout import PACKAGE, WORKFLOW_ROOT, Results
+from walklab.pipeline.layout import PACKAGE, REPEATABLE, WORKFLOW_ROOT, Results
 from walklab.pipeline.planning.fingerprint import digest
-from walklab.pipeline.layout import REPEATABLE
 
 TEMPLATE = WORKFLOW_ROOT / "workflow" / "envs" / "walklab.yaml"
 

@@ -16,8 +16,8 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from walklab.pipeline.running import warm
 from walklab.pipeline.layout import REPEATABLE
+from walklab.pipeline.running import warm
 
 PATIENCE = 60  # seconds for Snakemake to end a round of submissions, and again to cancel them
 REPEAT = 2  # seconds after which a signal that got no answer is sent again

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from walklab.errors import InputError, suggestion
-from walklab.pipeline.planning.fingerprint import digest
 from walklab.pipeline.layout import REPEATABLE
+from walklab.pipeline.planning.fingerprint import digest
 from walklab.pipeline.user_code.loading import libraries_of, run_file, unseen_by, watched
 
 _KINDS = {bool: "bool", int: "number", float: "number", str: "str"}
