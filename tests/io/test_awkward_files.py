@@ -154,6 +154,10 @@ def test_each_row_goes_the_way_that_it_says(saved, text, options, arcs):
         ("{0: [1, 2],\n 1: [2],\n 2: [0]}\n", "neighbours are in brackets"),
         ("winner,loser\nann,bob\nbob,cyd\ncyd,ann\ndan,eve\n", "could be a header"),
         ("0,1\n7,3\n3,5\n5,0\n1,7\n9,3\n0,9\n2,4\n", "numbers that pandas writes"),
+        ("source,target\na,b\nb,c\n\nid,label\na,Ann\nb,Bob\n", "a second table"),
+        ("id,label\na,Ann\nb,Bob\n\nsource,target\na,b\n", "a second table"),
+        ("1,2\n2,3\n3,1\nFrom,To\n3,4\n", "a second table"),
+        ("to\\from,a,b\na,5,2\nb,1,8\n", "from a column to a row"),
         ("0,1,2\n0,1,5\n1,2,3\n", "numbers that pandas writes"),
         ("0,1,2\n0,2,1.0\n1,2,3.0\n", "numbers that pandas writes"),
     ],
@@ -161,6 +165,10 @@ def test_each_row_goes_the_way_that_it_says(saved, text, options, arcs):
 def test_rows_that_would_give_a_graph_that_was_not_meant_are_refused(saved, text, cause):
     with pytest.raises(wl.InputError, match=cause):
         wl.read_graph(saved(text), directed=True)
+
+
+def test_headings_that_have_other_edges_are_nodes(saved):
+    assert wl.read_graph(saved("go,from\nfrom,to\nto,go\n"), directed=True).edge_count == 3
 
 
 def test_nodes_that_are_all_in_brackets_are_names(saved):

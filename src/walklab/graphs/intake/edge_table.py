@@ -42,6 +42,8 @@ class EdgeRows:
     found: Found
     ends: tuple[int, int]
     rows: int
+    #: Whether any node has a name that is not a plain whole number.
+    has_words: bool
 
 
 def edge_rows(
@@ -97,7 +99,7 @@ def edge_rows(
         notes.append(note)
     else:
         edges = _numbered(sources, targets, nodes(sources + targets))
-    if not all(isinstance(block, np.ndarray) for block in sources + targets):
+    if has_words := not all(isinstance(block, np.ndarray) for block in sources + targets):
         check_names(edges.labels)
         notes += doubtful_names(edges.labels, layout.are_whole(ends) and not options.two_mode)
     found = Found(
@@ -111,7 +113,7 @@ def edge_rows(
     )
     if (two_way := joined([part.two_way for part in parts])) is not None:
         found = replace(found, **directions(two_way))
-    return EdgeRows(found, ends, rows)
+    return EdgeRows(found, ends, rows, has_words)
 
 
 def node_names(block: Columns, column: int, what: str = "node") -> Names:

@@ -20,7 +20,12 @@ from walklab.io import limits
 from walklab.io.format import CELLS, Format, Reading
 from walklab.io.options import ReadOptions
 from walklab.io.source import opened
-from walklab.io.tables.edge_header import check_comments, edge_header, first_row_notes
+from walklab.io.tables.edge_header import (
+    check_comments,
+    check_one_table,
+    edge_header,
+    first_row_notes,
+)
 from walklab.io.tables.layout import lay_out
 from walklab.io.tables.sheets import open_table
 
@@ -79,6 +84,8 @@ def _read(reading: Reading) -> Found:
     notes = found.notes + _check_sizes(preamble, read.rows, len(found.edges.labels))
     if options.comments is not False and not layout.are_whole(read.ends):
         check_comments(table, layout, found.edges.labels, options)
+    if read.has_words:
+        check_one_table(found.edges)
     if layout.names is None and options.header is None and not options.where and not preamble.kind:
         notes += first_row_notes(table, layout, read.ends, found.edges)
     return replace(

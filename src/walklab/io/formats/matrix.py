@@ -47,6 +47,12 @@ def _read(reading: Reading) -> Found:
                 f"There is text in {layout.describe(j)}, such as {quoted(cells[0])}. A matrix has "
                 f"one column of labels at most; put it first.{_edges_hint(square)}"
             )
+    corner = "" if square.labels is None else layout.name(square.labels)
+    if plain(corner) in ("tofrom", "targetsource") and not reading.options.transpose:
+        raise InputError(
+            f"The corner {quoted(corner)} suggests that moves go from a column to a row. If so, "
+            f"pass {setting('transpose')}; if not, clear that cell."
+        )
     crossed = square.is_crossed and not square.fully_labelled
     if len(layout.sample) > n and not (two_mode or crossed):
         raise _not_square(reading, f"at least {counted(len(layout.sample), 'row')}")

@@ -3,13 +3,14 @@
 from string import digits
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.graphs.edges import Edges
 from walklab.graphs.headings import end_columns, plain, weight_columns
 from walklab.graphs.intake.cells import is_numeric, is_whole, quoted
-from walklab.graphs.intake.columns import Layout, Table, counts_up
+from walklab.graphs.intake.columns import Layout, Table, counts_up, mask
 from walklab.graphs.intake.doubts import first_twins
 from walklab.graphs.intake.filters import filtered_column
 from walklab.graphs.intake.options import setting
@@ -20,6 +21,19 @@ from walklab.io.tables.rows import SPACE
 from walklab.io.tables.text import Text
 
 _BEFORE_COMMENT = r"\s+#\s.*"
+_HEADINGS = (
+    "source",
+    "target",
+    "from",
+    "to",
+    "src",
+    "dst",
+    "node1",
+    "node2",
+    "id",
+    "label",
+    "name",
+)
 
 
 def edge_header(table: Table, options: ReadOptions) -> Judge:
@@ -84,6 +98,21 @@ def check_comments(table: Table, layout: Layout, labels: Labels, options: ReadOp
         raise InputError(
             f"The cell {twins[0]} could be a name, or the node {twins[1]} and a comment. Put "
             f"comments on lines of their own, or pass {setting('comments', False)}."
+        )
+
+
+def check_one_table(edges: Edges) -> None:
+    """Refuse a later row that heads another table: usual headings, which touch no other edge."""
+    names = edges.labels.arrow
+    is_heading = pc.is_in(pc.ascii_lower(names), pa.array(_HEADINGS, names.type))
+    if is_heading.true_count < 2:
+        return
+    suspects = mask(is_heading) & (_degrees(edges, slice(None)) == 1)
+    for row in np.flatnonzero(suspects[edges.sources[1:]] & suspects[edges.targets[1:]]) + 1:
+        cells = (quoted(edges.labels[end[row]]) for end in (edges.sources, edges.targets))
+        raise InputError(
+            f"The row {', '.join(cells)} looks like the header of a second table. Keep one table, "
+            "that of the edges, with one header."
         )
 
 
