@@ -75,6 +75,13 @@ def swap_each(stubs: Stubs, begin: int, end: int, stream: np.ndarray, drawn: np.
     soon, later, latest = np.uint64(LEAD), np.uint64(2 * LEAD), np.uint64(3 * LEAD)
     for s in range(np.uint64(begin), np.uint64(end)):
         if s + latest < np.uint64(end):
+            for listed in (
+                drawn,
+                owner,
+                mate,
+                head,
+            ):  # Scattered reads hide that these are in order.
+                prefetch(listed, s + np.uint64(512))
             prefetch(owner, drawn[s + latest])
             prefetch(mate, drawn[s + latest])
             prefetch(first, owner[drawn[s + later]])

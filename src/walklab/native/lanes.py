@@ -98,6 +98,43 @@ def magnitude(typing: Any, a: Any) -> Any:
     return a(a), _llvm("fabs")
 
 
+@intrinsic
+def nonzero_lanes(typing: Any, a: Any) -> Any:
+    """An integer with bit r set unless lane r is 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], a.vector(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(a.vector.count)), ir.IntType(64))
+
+    return types.int64(a), emit
+
+
+@intrinsic
+def plus(typing: Any, total: Any, factor: Any, pair: Any) -> Any:
+    """total + factor·pair, for one number or for two that are held as a complex one."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if total == types.float64:
+            return builder.fadd(arguments[0], builder.fmul(*arguments[1:]))
+        # Both halves go in one register, which numba would not arrange.
+        places = [ir.IntType(32)(0), ir.IntType(32)(1)]
+
+        def joined(*halves: Any) -> Any:
+            vector = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
+            for half, place in zip(halves, places, strict=True):
+                vector = builder.insert_element(vector, half, place)
+            return vector
+
+        result, weight, added = arguments
+        a, b = (joined(*(builder.extract_value(z, k) for k in (0, 1))) for z in (result, added))
+        vector = builder.fadd(a, builder.fmul(joined(weight, weight), b))
+        for k, place in enumerate(places):
+            result = builder.insert_value(result, builder.extract_element(vector, place), k)
+        return result
+
+    return total(total, factor, pair), emit
+
+
 @kernel
 def gather(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, block: np.ndarray, i: int, total: Any

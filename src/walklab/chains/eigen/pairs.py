@@ -7,20 +7,20 @@ well before it is needed, and is handled as one complex number.
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from llvmlite import ir
 
 from walklab.chains.locality import by_community
-from walklab.native.jit import intrinsic, kernel
-from walklab.native.prefetch import LEAD, prefetch
+from walklab.native.jit import kernel
+from walklab.native.lanes import plus
+from walklab.native.prefetch import prefetch
 from walklab.native.threads import in_parallel
 
 CACHED = 60_000  # states up to which their order hardly changes the speed of a product
 WINDOW, LONG_ROW, BAND = 1_024, 255, 4
 ENTRIES_A_THREAD = 300_000
+LEAD, STREAM_LEAD = 128, 1_024  # entries between asking for a pair, or for the matrix, and using it
 
 
 def fast_order(links: sp.csr_array) -> np.ndarray:
@@ -114,29 +114,6 @@ def _renumber(
             place += np.uint64(BAND)
 
 
-@intrinsic
-def _plus(typing: Any, total: Any, factor: Any, pair: Any) -> Any:
-    """total + factor·pair, with both halves in one register, which numba would not arrange."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        places = [ir.IntType(32)(0), ir.IntType(32)(1)]
-
-        def joined(*halves: Any) -> Any:
-            vector = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
-            for half, place in zip(halves, places, strict=True):
-                vector = builder.insert_element(vector, half, place)
-            return vector
-
-        result, weight, added = arguments
-        a, b = (joined(*(builder.extract_value(z, k) for k in (0, 1))) for z in (result, added))
-        vector = builder.fadd(a, builder.fmul(joined(weight, weight), b))
-        for k, place in enumerate(places):
-            result = builder.insert_value(result, builder.extract_element(vector, place), k)
-        return result
-
-    return total(total, factor, pair), emit
-
-
 @kernel
 def _times(factor: float, pair: complex) -> complex:
     return complex(factor * pair.real, factor * pair.imag)
@@ -168,22 +145,25 @@ def _multiply(
         a = b = c = d = 0j
         for step in range(starts[band], starts[band + one]):
             k = four * step
+            # Among scattered reads, the processor fails to see that these are in order.
+            prefetch(columns, k + np.uint64(STREAM_LEAD))
             for lane in range(BAND):
                 prefetch(source, columns[k + np.uint64(LEAD + lane)])
             if len(scale):
-                a = _plus(a, 1.0, source[columns[k]])
-                b = _plus(b, 1.0, source[columns[k + one]])
-                c = _plus(c, 1.0, source[columns[k + two]])
-                d = _plus(d, 1.0, source[columns[k + three]])
+                a = plus(a, 1.0, source[columns[k]])
+                b = plus(b, 1.0, source[columns[k + one]])
+                c = plus(c, 1.0, source[columns[k + two]])
+                d = plus(d, 1.0, source[columns[k + three]])
             else:
-                a = _plus(a, weights[k], source[columns[k]])
-                b = _plus(b, weights[k + one], source[columns[k + one]])
-                c = _plus(c, weights[k + two], source[columns[k + two]])
-                d = _plus(d, weights[k + three], source[columns[k + three]])
+                prefetch(weights, k + np.uint64(STREAM_LEAD))
+                a = plus(a, weights[k], source[columns[k]])
+                b = plus(b, weights[k + one], source[columns[k + one]])
+                c = plus(c, weights[k + two], source[columns[k + two]])
+                d = plus(d, weights[k + three], source[columns[k + three]])
         row = four * band
         for total in (a, b, c, d):
             if row < np.uint64(stop):
                 if len(diagonal):
-                    total = _plus(total, diagonal[row], source[row])
+                    total = plus(total, diagonal[row], source[row])
                 product[row] = _times(scale[row], total) if len(scale) else total
             row += one
