@@ -1,6 +1,7 @@
 """Hitting times, absorption, classes and counts of walks, against fractions and closed forms."""
 
 import math
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -89,6 +90,49 @@ trial("hitting_times", WILD, 300, 10)(lambda rng: judge_hitting(rng, False))
 trial("hitting_times", LIFTED, 20)(lambda rng: judge_hitting(rng, True))
 trial("absorption", WILD, 200, 10)(lambda rng: judge_absorption(rng, False))
 trial("absorption", LIFTED, 8, 0)(lambda rng: judge_absorption(rng, True))
+
+
+def exact_law(weights):
+    P = exact_rows(weights)
+    visits = [1, *expected_gains(list(zip(*P, strict=True)), range(1, len(P)), P[0])[1:]]
+    return [each / sum(visits) for each in visits]
+
+
+@trial("stationary, hitting_times", "flows below 1e-308 into states that are seldom left", 150, 10)
+def faint_flows(rng):
+    """Rare steps up a ladder, each of which may fall to the foot, lead to a well at the top."""
+    rungs, order = int(rng.integers(3, 7)), rng.uniform(350, 560)
+    weights = np.diag(10 ** -(rng.dirichlet(np.full(rungs, 30)) * order), 1)
+    weights[:, 0], weights[-1, -1] = 1, 1
+    weights[-1, 0] = 10 ** -rng.uniform(100, 288)
+    mixed, small = rng.permutation(rungs + 1), np.pad(weights, (0, 1))
+    law = wl.stationary(wl.random_walk(wl.Graph(weights[mixed][:, mixed])))
+    # The same faint flow now competes with a rare way out at the foot.
+    small[0, -1], small[-1, -1], goal = weights[-1, 0], 1, np.arange(rungs + 2) == rungs
+    mixed_too = rng.permutation(rungs + 2)
+    small, goal = small[mixed_too][:, mixed_too], goal[mixed_too]
+    found = wl.hitting_times(wl.random_walk(wl.Graph(small)), np.flatnonzero(goal))
+    return [
+        close(law.pi, exact_law(weights[mixed][:, mixed]), law.error),
+        close(found.probabilities, exact_hitting(small, goal)[1], found.error),
+    ]
+
+
+@trial("hitting_times", "long drifts among moves too rare to change a sum", 20)
+def swamped_sums(rng):
+    """Every pivot drops the same rare moves, so its rounding always has the same sign."""
+    n, up = int(rng.integers(100, 130)), rng.uniform(0.55, 0.9)
+    rare = np.spacing(0.25) * rng.uniform(0.9, 1)
+    held = np.diag(np.bincount([0, n - 1], [1 - up, up]))
+    chain = wl.Chain(rare + up * np.eye(n, k=1) + (1 - up) * np.eye(n, k=-1) + held)
+    found = wl.hitting_times(chain, n - 1)
+    rates, times = np.vectorize(Decimal)(chain.dense()), np.full(n, Decimal(1))
+    for k in range(n - 1):  # Gauss–Jordan elimination, to 28 digits.
+        pivot, others = rates[k, k + 1 :].sum(), np.arange(n) != k
+        times[k], rates[k] = times[k] / pivot, rates[k] / pivot
+        times[others] += rates[others, k] * times[k]
+        rates[others, k + 1 :] += np.outer(rates[others, k], rates[k, k + 1 :])
+    return close(found.times, [*map(Fraction, times[:-1]), 0], found.error)
 
 
 @trial("hitting_times", "PageRank's surfer, with dead ends", 100, 5)

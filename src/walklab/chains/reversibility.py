@@ -5,7 +5,10 @@ either agrees or is a witness. Flows are compared as logarithms, since an arc be
 leaves no trace in a residual.
 """
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,10 +23,10 @@ from walklab.graphs.components import (
     sums_from_roots,
 )
 from walklab.graphs.matrices import entry_rows, with_entries
-from walklab.native.blas import EPSILON
+from walklab.native.blas import EPSILON, SMALLEST_NORMAL
 from walklab.records import Record
 
-SMALLEST_NORMAL = float(np.finfo(np.float64).tiny)
+GLANCE = 64  # moves
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,7 +97,30 @@ def measure_reversibility(chain: Chain) -> Reversibility:
 
 def balancing_law(chain: Chain) -> np.ndarray | None:
     """ln π if the chain is reversible and π can be had that way, and otherwise None."""
-    return reversibility(chain).log_pi if chain.known_reversible or chain.held else None
+    if not chain.known_reversible and (not chain.held or _plainly_unbalanced(chain)):
+        return None
+    return reversibility(chain).log_pi
+
+
+def _plainly_unbalanced(chain: Chain) -> bool:
+    """Whether the first few moves from state 0 already break the balance, as most often they do."""
+    if chain.jumps is not None:
+        return False
+    links, logs = chain.links, {0: 0.0}
+    moves = [(0, entry) for entry in range(*links.indptr[:2])[:8]]
+    for i, entry in islice(moves, GLANCE):
+        j = int(links.indices[entry])
+        row = range(*links.indptr[j : j + 2])
+        back = bisect_left(links.indices, i, row.start, row.stop)
+        if back == row.stop or links.indices[back] != i:
+            return True
+        if min(links.data[entry], links.data[back]) >= SMALLEST_NORMAL:
+            level = logs[i] + math.log(links.data[entry] / links.data[back])
+            if j not in logs:
+                moves += [(j, onward) for onward in row[:8]]
+            if abs(logs.setdefault(j, level) - level) > 1e-3:
+                return True
+    return False
 
 
 def log_normalised(log_weights: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ import numpy as np
 
 from walklab.chains.cache import remembered
 from walklab.chains.chain import DENSE_LIMIT, Chain
-from walklab.chains.reversibility import reversibility
+from walklab.chains.reversibility import balancing_law, reversibility
 from walklab.chains.solvers.elimination import Trapped
 from walklab.chains.solvers.stopped import ACCURACY, ELIMINATION, Solution, Stopped
 from walklab.chains.structure import Structure, structure
 from walklab.errors import InputError, OutOfReach
-from walklab.graphs.components import first_members, reachable
+from walklab.graphs.components import reachable
 from walklab.graphs.labels import Labels
 from walklab.native.blas import EPSILON, one_blas_thread
 from walklab.records import Record
@@ -108,18 +108,17 @@ def stationary(chain: Chain) -> Stationary:
         error = 8 * EPSILON * (4 + np.abs(weights[~found.transient]).max())
         return _from_logs(chain, weights, error, "known weights", "exact but for rounding")
     # A full matrix is eliminated in less time than its flows take to compare.
-    if chain.held and chain.jumps is None and chain.links.nnz < chain.n**2 / 2:
-        balance = reversibility(chain)
-        if balance.log_pi is not None:
-            # A law is a ratio of sums over spanning trees, whose n − 1 arcs each bear the mismatch.
-            error = 2 * chain.n * (balance.imbalance + EPSILON) - 8 * EPSILON * balance.log_pi.min()
-            proof = "detailed balance holds on every arc, to rounding"
-            law = _from_logs(chain, balance.log_pi, error, "ratios along a spanning tree", proof)
-            if error <= max(ACCURACY, 64 * chain.n * EPSILON):
-                return law
+    sparse = chain.held and chain.jumps is None and chain.links.nnz < chain.n**2 / 2
+    if sparse and (log_pi := balancing_law(chain)) is not None:
+        # A law is a ratio of sums over spanning trees, whose n − 1 arcs each bear the mismatch.
+        imbalance = reversibility(chain).imbalance
+        error = 2 * chain.n * (imbalance + EPSILON) - 8 * EPSILON * log_pi.min()
+        proof = "detailed balance holds on every arc, to rounding"
+        law = _from_logs(chain, log_pi, error, "ratios along a spanning tree", proof)
+        if error > max(ACCURACY, 64 * chain.n * EPSILON):
             with suppress(OutOfReach):
                 return min(law, solve_stationary(chain), key=lambda other: other.error)
-            return law
+        return law
     return solve_stationary(chain)
 
 
@@ -128,12 +127,12 @@ def solve_stationary(chain: Chain) -> Stationary:
     """The same from the balance equations alone: no known weights, no use of reversibility."""
     visits = _visits_between_returns(chain)
     shares = visits.values / _class_totals(structure(chain), visits.values)
-    if visits.method == ELIMINATION:
-        proof = "nothing is subtracted, so only rounding adds up; the error is an estimate of that"
-    elif np.isfinite(visits.error):
-        proof = "a second solve proves the error, entry by entry"
-    else:
+    if not np.isfinite(visits.error):
         proof = "only the residual is known: on a stiff chain the error may be far larger"
+    elif visits.method == ELIMINATION:
+        proof = "nothing is subtracted, so only rounding adds up; the error is an estimate of that"
+    else:
+        proof = "a second solve proves the error, entry by entry"
     with np.errstate(divide="ignore"):
         logs = np.log(shares)
     residual = _residual(chain, shares)
@@ -190,8 +189,11 @@ def _visits_between_returns(chain: Chain) -> Solution:
     if chain.jumps is not None:
         classes = np.append(classes, classes[np.argmax(chain.jumps.landing)])
     arrivals = Stopped(chain, recurrent).forward(np.ones(len(classes)))
-    order = np.lexsort([-arrivals, ~recurrent])
-    grounds = order[first_members(classes[order])]
+    most = np.zeros(len(found.closed))
+    np.maximum.at(most, classes, arrivals * recurrent)
+    (heaviest,) = np.nonzero((arrivals >= most[classes]) & recurrent)
+    grounds = np.full(len(most), len(classes))
+    np.minimum.at(grounds, classes[heaviest], heaviest)
     regroundings = 0
     while True:
         visits = np.zeros(len(classes))

@@ -47,15 +47,19 @@ def reachable(arcs: sp.csr_array, starts: np.ndarray) -> np.ndarray:
 
 def depth_from_first(arcs: sp.csr_array) -> int:
     """How many steps it takes from node 0 to the farthest node that it reaches."""
-    parent, nodes = spanning_forest(arcs, np.zeros(1, dtype=int)), np.arange(arcs.shape[0])
-    return int(sums_from_roots(np.where(parent < 0, nodes, parent), np.ones_like(nodes)).max())
+    order, parent = csgraph.breadth_first_order(arcs, 0)
+    node, depth = order[-1], 0
+    while node:
+        node, depth = parent.item(node), depth + 1
+    return depth
 
 
 def sums_from_roots(parent: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """For each node, the sum of `steps` over it and its ancestors, roots apart."""
+    parent = parent.astype(np.intp)  # NumPy would convert a narrower index at every use.
     sums = np.where(parent == np.arange(len(parent)), 0, steps)
-    while ((grandparent := parent[parent]) != parent).any():
-        sums, parent = sums + sums[parent], grandparent
+    while ((grandparent := parent.take(parent)) != parent).any():
+        sums, parent = sums + sums.take(parent), grandparent
     return sums
 
 

@@ -10,6 +10,7 @@ import scipy.linalg  # noqa: F401  (SciPy brings its own BLAS, which must be loa
 from threadpoolctl import ThreadpoolController
 
 EPSILON = float(np.finfo(np.float64).eps)
+SMALLEST_NORMAL = float(np.finfo(np.float64).tiny)
 
 _lock, _users = Lock(), 0
 _before: list[int] = []

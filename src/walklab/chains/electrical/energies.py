@@ -20,7 +20,7 @@ TRIAL_STEPS = 64
 MOST_EDGES_READ = 2e10  # by the iteration on one block
 BLOCK_ROWS = 1 << 18  # of all the blocks that share one dense product
 # Costs, in the time that a block takes to read one edge.
-PLANNING, SPARSE_PRODUCT, DENSE_PRODUCT = 100, 0.25, 0.03
+PLANNING, DENSE_PRODUCT = 100, 0.03
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,7 @@ class Energies:
         return None
 
     def _cost(self, plan: Plan) -> float:
-        once = SPARSE_PRODUCT * plan.work + DENSE_PRODUCT * plan.core**3 / 3
-        return once + self.blocks * (2 * plan.entries + DENSE_PRODUCT * WIDTH * plan.core**2)
+        return plan.cost + self.blocks * (2 * plan.entries + DENSE_PRODUCT * WIDTH * plan.core**2)
 
     def _currents(self, numbers: range, place: np.ndarray) -> np.ndarray:
         blocks = empty_blocks(len(numbers), len(place), WIDTH)

@@ -16,6 +16,7 @@ from walklab.chains.solvers.dense_blocks import BLOCK, DenseBlocks, Trapped
 from walklab.chains.solvers.ordering import Plan, plan
 from walklab.chains.solvers.sparse_rows import SparseRows, substitute, substitute_block
 from walklab.errors import OutOfReach
+from walklab.native.blas import EPSILON
 from walklab.native.lanes import WIDTH, empty_blocks
 from walklab.native.threads import in_parallel
 
@@ -54,19 +55,32 @@ class Elimination:
         self, rates: sp.csr_array | np.ndarray, exits: np.ndarray, plan: Plan | None = None
     ) -> None:
         n, self._system = len(exits), (rates, exits)
-        self._plan = Plan(np.arange(n), n, 0, 0)
+        self.plan = Plan(np.arange(n), n, 0, 0)
         if sp.issparse(rates):
-            self._plan = plan or planned(rates)
+            self.plan = plan or planned(rates)
         #: The states in the order in which they were eliminated.
-        self.order = self._plan.order
-        self._core = slice(n - self._plan.core, n)
-        self._rows = SparseRows(rates, exits, self._plan) if self._core.start else None
+        self.order = self.plan.order
+        self._core = slice(n - self.plan.core, n)
+        self._rows = SparseRows(rates, exits, self.plan) if self._core.start else None
         if self._rows:
             rates, exits = self._rows.core, self._rows.exits[self._core]
         else:
             rates = (rates[self.order][:, self.order].toarray()) if sp.issparse(rates) else rates
             exits = exits[self.order]
         self._dense = DenseBlocks(rates, exits, self.order[self._core])
+
+    @property
+    def rounding(self) -> float:
+        """An estimate of a solution's relative error, if no rate is negative or underflows.
+
+        A relative change to one row changes a solution by twice as much at most (O'Cinneide, 1993).
+        Each term that is added to a row counts as such a change, and all with the same sign: a sum
+        does drop every term that is too small for it. In the core, terms are added by the block.
+        """
+        terms = 8 * (len(self.order) + 1) + self.plan.core * min(self.plan.core, BLOCK)
+        if self._rows:
+            terms += len(self._rows.inward.values) + len(self._rows.onward.values)
+        return terms * EPSILON
 
     def solve(self, gains: np.ndarray) -> np.ndarray:
         """x with Ax = `gains` (a vector or columns): the total gained before leaving."""
@@ -92,6 +106,16 @@ class Elimination:
             substitute(self._rows.inward.reversed(), True, values)
         return self._unordered(values)
 
+    def solve_pair(self, pair: np.ndarray) -> None:
+        """`solve` in place, on two columns whose rows follow `order`. It costs as much as one."""
+        if rows := self._rows:
+            substitute(rows.inward, False, pair.view(complex).ravel())
+        self._dense.solve(pair[self._core])
+        if rows:
+            for column in pair.T:
+                column[: self._core.start] /= rows.pivots
+            substitute(rows.onward, True, pair.view(complex).ravel())
+
     def solve_blocks(self, blocks: np.ndarray) -> None:
         """`solve` in place, on blocks of sixteen columns whose rows follow `order`."""
         if rows := self._rows:
@@ -109,7 +133,7 @@ class Elimination:
         """The trace of A⁻¹·diag(`weights`), for about twice the work of the elimination."""
         if not self._rows:
             return self._dense.trace(np.diag(weights[self.order].astype(np.float64)))
-        rows = SparseRows(*self._system, self._plan, weights)
+        rows = SparseRows(*self._system, self.plan, weights)
         return rows.trace + self._dense.trace(rows.carried)
 
     def _solve_columns(self, gains: np.ndarray) -> np.ndarray:

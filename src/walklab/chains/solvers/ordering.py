@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from walklab.native.jit import inner, kernel
 
 HUB = 10  # times √n neighbours make a hub, which is left to the end without being followed
-CROWDED = 4  # once every state touches one in so many of the rest, the rest is as good as dense
+CROWDED = 3  # once every state touches one in so many of the rest, the rest is as good as dense
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class Plan:
     core: int
     entries: float
     work: float
+
+    @property
+    def cost(self) -> float:
+        """The time to factorise, as a number of multiplications in a sparse product."""
+        return 0.25 * self.work + 0.01 * self.core**3
 
 
 def plan(rates: sp.csr_array, dense_limit: int, most_entries: float, most_work: float) -> Plan:

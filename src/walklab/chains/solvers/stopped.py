@@ -4,6 +4,7 @@ With Q the moves inside the set, A = I − Q. Small systems are eliminated. Larg
 tried by iteration, whose answer stands if it can be proven to `ACCURACY`.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,12 +14,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.chain import DENSE_LIMIT, Chain
+from walklab.chains.solvers.decimals import MOST_WORK, solve_in_decimals
+from walklab.chains.solvers.dense_blocks import LEAST_PIVOT
 from walklab.chains.solvers.elimination import Elimination, TooLarge, Trapped
 from walklab.chains.solvers.iteration import iterate
 from walklab.errors import OutOfReach
 from walklab.graphs.components import depth_from_first, kept_entries
 from walklab.graphs.matrices import entry_rows
-from walklab.native.blas import EPSILON
+from walklab.native.blas import EPSILON, SMALLEST_NORMAL
 
 ACCURACY = 1e-9
 ALWAYS_ELIMINATE = 3_000  # states
@@ -39,6 +42,8 @@ class Solution:
 
     def proven(self) -> np.ndarray:
         """The values, unless nothing is known of their error."""
+        if self.error == np.inf and self.method == ELIMINATION:
+            raise OutOfReach("The answer depends on chances below 1e-308, which underflow.")
         if not np.isfinite(self.error):
             raise OutOfReach("This chain is too large to eliminate, and too stiff to iterate on.")
         return self.values
@@ -69,7 +74,7 @@ class Stopped:
             raise TooLarge("This chain is too large to list its moves.")
         if _is_dense(self.moves):
             return Elimination(_dense_block(self.moves, self.inside), self._exits)
-        return Elimination(self.moves[self.inside][:, self.inside], self._exits)
+        return Elimination(self._rates, self._exits)
 
     def solve(self, gains: np.ndarray, left: bool = False) -> Solution:
         """x with Ax = `gains`, or xA = `gains` if `left`. No gain is negative.
@@ -89,17 +94,35 @@ class Stopped:
         if quick is not None and np.isfinite(quick.error):
             return quick
         products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
-        return _finite(self._iterate(gains, left, products))
+        slow = self._iterate(gains, left, products)
+        _finite(slow.values)
+        return slow
 
     @cached_property
     def _exits(self) -> np.ndarray:
         return self.backward((~self.inside).astype(np.float64))[self.inside]
 
+    @property
+    def _rates(self) -> sp.csr_array:
+        assert self.moves is not None
+        return self.moves[self.inside][:, self.inside]
+
     def _eliminate(self, gains: np.ndarray, left: bool) -> Solution:
-        factors = self.elimination
+        factors, ones = self.elimination, np.ones(self.n)
+        solve = factors.solve_left if left else factors.solve
         with np.errstate(over="ignore", invalid="ignore"):
-            values = factors.solve_left(gains) if left else factors.solve(gains)
-        return _finite(Solution(values, 8 * (self.n + 1) * EPSILON, ELIMINATION))
+            values = _finite(solve(gains))
+            times = values if np.array_equal(gains, ones) else solve(ones)
+            lost = _underflow(values, times, left) * factors.rounding / EPSILON
+        if lost <= factors.rounding / 8:
+            return Solution(values, factors.rounding, ELIMINATION)
+        assert self.moves is not None
+        # A move that has itself underflowed is not known well enough, whatever the arithmetic.
+        known = self.moves[self.inside].data.min() >= SMALLEST_NORMAL
+        if known and factors.plan.work + factors.plan.core**3 / 3 <= MOST_WORK:
+            values = solve_in_decimals(self._rates, self._exits, factors.order, gains, left)
+            return Solution(_finite(values), factors.rounding, ELIMINATION)
+        return Solution(values, factors.rounding + 2 * lost if lost < 0.5 else np.inf, ELIMINATION)
 
     def _iterate(self, gains: np.ndarray, left: bool, products: int) -> Solution:
         step: Callable[[np.ndarray], np.ndarray]
@@ -112,8 +135,7 @@ class Stopped:
 
             leaving, terms = np.ones(self.n), np.asarray(self.chain.step_cost / self.chain.n)
         else:
-            rates = self.moves[self.inside][:, self.inside]
-            rates = kept_entries(rates, entry_rows(rates) != rates.indices)
+            rates = kept_entries(self._rates, entry_rows(self._rates) != self._rates.indices)
             leaving = self._exits + rates.sum(axis=1)
             rates = rates.T.tocsr() if left else rates
             # `leaving` is a rounded sum too.
@@ -121,10 +143,23 @@ class Stopped:
         return Solution(*iterate(step, leaving, gains, terms, products), ITERATION)
 
 
-def _finite(solved: Solution) -> Solution:
-    if not np.isfinite(solved.values).all():
-        raise Trapped(int(np.argmax(np.nan_to_num(solved.values))))
-    return solved
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise Trapped(int(np.argmax(np.nan_to_num(values))))
+    return values
+
+
+def _underflow(values: np.ndarray, times: np.ndarray, left: bool) -> float:
+    """The most that one underflow at each state can do to `values`, relative to those above 1e-290.
+
+    A rate that is off by the smallest float acts as a gain of that much times the values. `times`
+    is the solution for a gain of 1 at every state.
+    """
+    weight = 1 + (values.sum() if left else values.max(initial=0))
+    root = math.sqrt(SMALLEST_NORMAL) * math.sqrt(EPSILON)  # In halves, to stay within range.
+    return float(
+        np.max(root * times / np.maximum(values.T, LEAST_PIVOT), initial=0) * (root * weight)
+    )
 
 
 def _is_dense(moves: sp.csr_array) -> bool:
