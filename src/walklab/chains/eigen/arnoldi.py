@@ -32,8 +32,8 @@ FIRST_ARCS, MOST_ARCS = 32, 2_048
 class Arnoldi:
     """A search, which can be resumed, for the `count` eigenvalues of highest `rank`.
 
-    `values` are those found so far. A complex pair is never split, and there are fewer if `start`
-    reaches no more eigenvalues.
+    `values` are those found so far, with their `residual`. A complex pair is never split, and there
+    are fewer if `start` reaches no more eigenvalues.
     """
 
     def __init__(self, apply: Operator, start: np.ndarray, count: int, rank: Rank) -> None:
@@ -57,8 +57,8 @@ class Arnoldi:
             self._schur = schur(square)
             triangle, self._rotation, self._ritz = self._leading(self._count)
             self.values = self._ritz[: len(triangle)]
-            residual = np.linalg.norm(edge @ self._rotation)
-            self.converged = self._exhausted or residual <= TOLERANCE * np.linalg.norm(triangle)
+            self.residual, size = np.linalg.norm(edge @ self._rotation), np.linalg.norm(triangle)
+            self.converged = self._exhausted or self.residual <= TOLERANCE * size
         return True
 
     def rows(self) -> np.ndarray:

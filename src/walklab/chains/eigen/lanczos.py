@@ -29,7 +29,7 @@ Tolerance = Callable[[float], float]
 
 TOP, BOTTOM = 1, -1
 LEAST_STEPS = 8  # Where fewer would do, these few more narrow the margin to rounding.
-KEPT_NUMBERS = 2**24  # in the vectors of a run that is too costly to repeat
+KEPT_NUMBERS = 2**26  # in the vectors of a run that is too costly to repeat
 TASK = "Finding eigenvalues"
 
 
@@ -118,17 +118,13 @@ class Lanczos:
 def dominant_pair(
     apply: Operator, start: Start, norm: float, tolerance: Tolerance, steps: int
 ) -> tuple[float, float, np.ndarray]:
-    """The top eigenvalue of a costly operator on single vectors, its margin, and its vector."""
-
-    def on_column(column: np.ndarray) -> np.ndarray:
-        return apply(column[:, 0])[:, None]
-
-    fresh, room = recurrence(on_column, start), KEPT_NUMBERS // start.n
+    """The top eigenvalue of a costly operator, its margin, and its vector."""
+    fresh, room = recurrence(apply, start), KEPT_NUMBERS // (start.n * start.width)
     first, kept = tee(islice(fresh, room))
     run = Lanczos(chain(first, fresh), start, norm)
     run.run([TOP], tolerance, steps)
     ritz = run.ends[TOP]
-    again = kept if len(ritz.weights) <= room else recurrence(on_column, start)
+    again = kept if len(ritz.weights) <= room else recurrence(apply, start)
     return ritz.value, run.margin(TOP), combination(again, start, ritz.weights)
 
 

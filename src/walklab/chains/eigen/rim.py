@@ -29,6 +29,7 @@ from walklab.native.blas import EPSILON
 from walklab.native.threads import in_parallel
 
 PLAIN_PRODUCTS = 100
+PROMISING = 1e-3  # a residual after the first basis, with which those products may be enough
 POWER = 11
 GUIDED = 8  # dimensions
 ARNOLDI_WORK = 2e10  # multiplications
@@ -218,6 +219,9 @@ def _search(
         return radius >= 1 or run.encloses((radius / unit) ** power, failure)
 
     run = Arnoldi(powered, start, count, np.abs)
+    run.run(1)
+    if power == 1 and run.residual > PROMISING:
+        products = 0
     finished = run.run(products // power, lambda: encloses(tolerance(modulus())))
     rows = run.rows()
     ceiling = modulus() + least_margin(encloses, 1.0) if finished or power > 1 else 1.0

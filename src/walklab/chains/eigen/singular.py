@@ -11,7 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.chain import Chain, random_walk
-from walklab.chains.eigen.eigenpairs import ends, second_vector
+from walklab.chains.eigen.lanczos import TOP
+from walklab.chains.eigen.search import find_ends, tolerance
+from walklab.chains.eigen.symmetric import SymmetricForm
 from walklab.chains.stationary import stationary
 from walklab.chains.structure import structure
 from walklab.errors import OutOfReach
@@ -35,7 +37,11 @@ def singular_pair(chain: Chain) -> tuple[float, np.ndarray, np.ndarray]:
     both = random_walk(Graph.trusted(flows, chain.labels, directed=False))
     if not structure(both).irreducible:
         raise OutOfReach("The second singular value is 1, which bounds nothing.")
-    found, root = ends(both, True), np.sqrt(law.pi)
-    square = found.top.value + found.top.margin + found.rounding + 4 * law.error
-    vector = second_vector(both)
+    form, root = SymmetricForm(both), np.sqrt(law.pi)
+    # Eigenvalues of nearly the same modulus hardly show in this residual, which must be tiny.
+    top = find_ends(form, form.locked, [TOP], lambda value: max(tolerance(value) / 1e3, 1e-13))[TOP]
+    square, vector = (
+        top.value + top.margin + form.rounding + 4 * law.error,
+        top.vector(form, form.locked),
+    )
     return math.sqrt(abs(square)), vector / root, vector * root

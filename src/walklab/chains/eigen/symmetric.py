@@ -4,7 +4,6 @@ S has the eigenvalues of P. If Sx = λx then x/√π is a right eigenvector of P
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -36,16 +35,16 @@ class SymmetricForm:
         self._large = self.sparse and chain.n > SMALL
         self.locked = [np.exp(log_pi / 2)] if closed else []
 
-    def start(self, locked: list[np.ndarray]) -> Start:
-        """The start, outside `locked`, of a Lanczos run on an inverse."""
-        return Start(self.n, 1, locked, seed_of(self.chain), slice(None))
+    def start(self, locked: list[np.ndarray], order: np.ndarray) -> Start:
+        """A pair of starts outside `locked`, for an operator that lists the states in `order`."""
+        return Start(self.n, 2, locked, seed_of(self.chain), order)
 
     def walk(self, locked: list[np.ndarray]) -> tuple[Iterator[Step], Start]:
         """The steps and the start of the Lanczos run on S outside `locked`."""
-        start = self.start(locked)
         if not self._large:
+            start = Start(self.n, 1, locked, seed_of(self.chain), slice(None))
             return recurrence(lambda column: self(column[:, 0])[:, None], start), start
-        start = replace(start, width=2, order=self._order)
+        start = self.start(locked, self._order)
         return recurrence(self._product.__matmul__, start), start
 
     @cached_property

@@ -12,17 +12,18 @@ from scipy.linalg import eigh
 
 from walklab.chains.cache import remembered
 from walklab.chains.chain import Chain
-from walklab.chains.eigen.krylov import BREAKDOWN, Operator
+from walklab.chains.eigen.krylov import BREAKDOWN
 from walklab.chains.eigen.lanczos import dominant_pair
 from walklab.chains.eigen.symmetric import SMALL, SymmetricForm
 from walklab.chains.reversibility import reversibility
+from walklab.chains.solvers.elimination import Elimination
 from walklab.chains.solvers.stopped import Stopped
 from walklab.errors import OutOfReach
 
 TINY_GAP = 1e-6
 LIGHTEST_ROOT = 1e-140  # of √π; dividing by less could overflow
 STEPS = 400
-TOLERANCE = 1e-10  # relative
+TOLERANCE = 1e-9  # relative
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,9 @@ def tiny_gap(chain: Chain) -> TinyGap | None:
     scale = np.where(heavy, root[inside], 0) / np.sqrt(longest)
     unscale = heavy / np.maximum(root[inside], LIGHTEST_ROOT) / np.sqrt(longest)
 
-    def green(vectors: np.ndarray) -> np.ndarray:
-        """The symmetric form of G on the heavy states, over `longest`, which bounds its norm."""
-        images = np.zeros(vectors.shape)
-        images[inside] = (scale * visits.solve((unscale * vectors[inside].T).T).T).T
-        return images
-
-    value, doubt, vector = (_by_reduction if chain.n <= SMALL else _by_lanczos)(form, green)
+    # Between these scales, G on the heavy states is symmetric, and its norm is at most 1.
+    solve = _by_reduction if chain.n <= SMALL else _by_lanczos
+    value, doubt, vector = solve(form, visits, inside, scale, unscale)
     doubt += times.error + 2 * chain.n * reversibility(chain).imbalance
     if not heavy.all():  # Those left out add at most the longest time that is spent among them.
         doubt += visits.solve(1.0 * ~heavy)[~heavy].max() / longest
@@ -71,17 +68,42 @@ def tiny_gap(chain: Chain) -> TinyGap | None:
     return TinyGap(gap, float(2 * doubt / value * gap), function)
 
 
-def _by_reduction(form: SymmetricForm, green: Operator) -> tuple[float, float, np.ndarray]:
-    """The largest eigenvalue of `green` on functions of mean 0, its error, and its vector."""
-    root = form.locked[0]
-    images = green(np.eye(form.n) - np.outer(root, root))
+def _by_reduction(
+    form: SymmetricForm,
+    visits: Elimination,
+    inside: np.ndarray,
+    scale: np.ndarray,
+    unscale: np.ndarray,
+) -> tuple[float, float, np.ndarray]:
+    """The largest eigenvalue of the scaled G on functions of mean 0, its error, and its vector."""
+    root, images = form.locked[0], np.zeros((form.n, form.n))
+    functions = (np.eye(form.n) - np.outer(root, root))[inside]
+    images[inside] = scale[:, None] * visits.solve(unscale[:, None] * functions)
     images -= np.outer(root, root @ images)
     values, vectors = eigh(images, driver="evd", check_finite=False)
     return values[-1], 0.0, vectors[:, -1]
 
 
-def _by_lanczos(form: SymmetricForm, green: Operator) -> tuple[float, float, np.ndarray]:
+def _by_lanczos(
+    form: SymmetricForm,
+    visits: Elimination,
+    inside: np.ndarray,
+    scale: np.ndarray,
+    unscale: np.ndarray,
+) -> tuple[float, float, np.ndarray]:
+    """The same, with the states in the order of their elimination, and the heaviest one last."""
+    order = np.append(np.flatnonzero(inside)[visits.order], np.argmin(inside))
+    before, after = (
+        np.append(each[visits.order], 0).repeat(2).reshape(-1, 2) for each in (unscale, scale)
+    )
+
+    def green(pair: np.ndarray) -> np.ndarray:
+        image = before * pair
+        visits.solve_pair(image[:-1])
+        image *= after
+        return image
+
     def tolerance(value: float) -> float:
         return TOLERANCE * value + 16 * BREAKDOWN
 
-    return dominant_pair(green, form.start(form.locked), 1.0, tolerance, STEPS)
+    return dominant_pair(green, form.start(form.locked, order), 1.0, tolerance, STEPS)
