@@ -99,6 +99,9 @@ class Labels(Sequence[str]):
         if self._own is not None and self._own.dtype == object:
             with suppress(TypeError):  # What cannot be hashed is known by its text alone.
                 found[:] = [self._places.get(node, -1) for node in wanted.nodes]
+        elif self._own is not None and len(wanted) == 1 and type(wanted.nodes[0]) is int:
+            # One number is found far sooner than all the labels are spelled.
+            found[:] = np.append(np.flatnonzero(self._own == wanted.nodes[0]), -1)[0]
         if (rest := found < 0).any():
             texts = wanted.arrow.filter(rest)
             found[rest] = pc.index_in(texts, self.arrow).fill_null(-1).to_numpy()
