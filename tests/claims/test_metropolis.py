@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from references.audit import grid, potts_sweep, random_edges
 
 from walklab.chains.chain import Chain
+from walklab.claims import sampler_draws
 from walklab.claims.metropolis import metropolis_target
 from walklab.graphs.graph import Graph
 from walklab.sampling.exact.cells import cells_of
@@ -213,15 +214,22 @@ def even_log_q(x, y):
         (glass(4), Proposal(redraw), "fails"),
         (glass(4), Proposal(redraw, even_log_q), "fails"),
         (glass(4), Proposal(moves=flips, log_q=redraw_log_q), "fails"),
-        (glass(4), Proposal(flip_two), "undecided"),
         (CurieWeiss(50, 1), Proposal(redraw), "fails"),
         (glass(50), Proposal(redraw), "fails"),
     ],
 )
 def test_custom_proposals(target, proposal, expected, monkeypatch):
     if expected == "fails":  # Shorter runs make a fault harder to find.
-        monkeypatch.setattr("walklab.claims.sampler_draws.PATIENCE", 1)
+        monkeypatch.setattr(sampler_draws, "PATIENCE", 1)
     assert metropolis_target(on_cube(target, proposal=proposal), 8, 0).verdict == expected
+
+
+def test_a_proposal_that_keeps_a_parity_is_not_seen_to_connect(monkeypatch):
+    monkeypatch.setattr(sampler_draws, "PATIENCE", 1)  # No length of run would connect it.
+    finding = metropolis_target(on_cube(glass(4), proposal=Proposal(flip_two)), 8, 0)
+    assert finding.verdict == "undecided"
+    assert finding.comparisons[-1].quantity == sampler_draws.JOINED
+    assert finding.comparisons[-1].measured < 0.75
 
 
 def test_a_custom_proposal_on_a_graph_must_allow_for_degrees():

@@ -129,3 +129,44 @@ def test_informed_flips_that_renew_only_nearby_appeals():
     target = wl.Ising(families.cycle(51), 0.5, field=0.25)
     sparse, whole = (wl.metropolis(target.space, f, "informed") for f in (target, target.__call__))
     assert np.array_equal(wl.sample(sparse, 60, 2).states, wl.sample(whole, 60, 2).states)
+
+
+def pinned_spin(bond):
+    """Spin 1 feels only its field of 0.3 when its two neighbours differ."""
+    return wl.Ising(np.diag([bond, bond, 0], 1), 1, [0, 0.3, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        pinned_spin(1e13),
+        pinned_spin(1e16),
+        wl.QUBO(np.diag([-1e12] * 9 + [0.6])),
+        wl.Factors([2, 2], {0: [0, 1e17], 1: [0, 1.0]}),
+    ],
+    ids=repr,
+)
+def test_a_chain_that_would_lose_small_terms_is_refused(target):
+    chain = wl.metropolis(target.space, target)
+    custom = wl.metropolis(target.space, target, proposal=wl.Proposal(lambda x, rng: 1 - x))
+    for ask in (chain.dense, lambda: wl.stationary(chain), lambda: wl.sample(chain, 1)):
+        with pytest.raises(wl.OutOfReach, match="swamp"):
+            ask()
+    with pytest.raises(wl.OutOfReach, match="swamp"):
+        wl.sample(custom, 1)
+
+
+def test_huge_terms_that_add_up_exactly_keep_the_small_ones():
+    target = wl.Ising(np.diag([2.0**43, 2.0**43, 0], 1), 1, [0, 0.25, 0, 0])
+    chain, down, up = wl.metropolis(target.space, target), 0b1000, 0b1100
+    for row in (chain.dense()[up], chain.forward(np.eye(16)[up])):
+        assert row[down] == pytest.approx(np.exp(-0.5) / 4, rel=1e-12)
+
+
+def test_a_large_penalty_does_not_make_running_sums_drift():
+    costs = np.triu(np.random.default_rng(0).normal(size=(6, 6)))
+    costs[0, 1] = 1e10
+    chain = wl.metropolis(wl.Hypercube(6), wl.QUBO(costs))
+    run = chain.launch(np.zeros((1, 6), np.uint8), np.ones(1, np.uint64))
+    run.advance(0, 200_000, 200_000, np.empty((1, 1, 6), np.uint8))
+    assert (run._tracker.replicas.reals == chain.target.track(run.states).replicas.reals).all()

@@ -1,5 +1,6 @@
 """Metropolis–Hastings: a chain whose stationary law is f/Σf, from a space and log f."""
 
+from numbers import Real
 from typing import Any
 
 from walklab.errors import InputError
@@ -51,6 +52,10 @@ def metropolis(
         raise InputError("A proposal is given as Proposal(propose), on a Hypercube or a Graph.")
     if isinstance(space, Target):
         raise InputError("The space comes first: `metropolis(target.space, target)`.")
+    if isinstance(space, Real):
+        raise InputError(
+            f"The space must be a Graph, Hypercube(k), `target.space` or an Oracle; got {space}."
+        )
     if isinstance(space, Oracle):
         return OracleSampler(space, log_f, rule, lazy)
     sampler: ListedSampler

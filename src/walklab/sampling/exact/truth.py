@@ -123,9 +123,16 @@ def truth(subject: Target | Chain, power: float = 1.0, most_entries: float | Non
         MOST_ENTRIES if most_entries is None else in_interval("most_entries", most_entries, 1, 1e18)
     )
     law: Law
-    if chain is subject and (sampler.target is None or chain.n <= most) and sampler.aim is not None:
-        levelled = by_levelling(sampler.target, power) if sampler.target else None
-        law = levelled or ByState(raised(sampler.aim, power), sampler.space)  # The chain keeps it.
+    listed = chain is subject and (sampler.target is None or chain.n <= most)
+    if (
+        listed
+        and sampler.target
+        and chain.listable
+        and (levelled := by_levelling(sampler.target, power))
+    ):
+        law = levelled
+    elif listed and sampler.aim is not None:
+        law = ByState(raised(sampler.aim, power), sampler.space)  # The chain keeps its listing.
     elif sampler.target is not None:
         law = law_of(sampler.target, power, most)
     else:

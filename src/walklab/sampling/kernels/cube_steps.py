@@ -36,11 +36,11 @@ def split_weights(log_f: np.ndarray, heat_bath: bool) -> Weights:
     mantissa, exponent = _aligned(len(log_f)), np.empty(0)
     np.subtract(log_f, log_f.max(), out=mantissa)
     if mantissa.min() < -PLAIN_RANGE:
-        np.maximum(mantissa, -1e307, out=mantissa)
-        mantissa /= np.log(2)
-        exponent = np.floor(mantissa, out=_aligned(len(log_f)))
-        mantissa -= exponent
-        mantissa *= np.log(2)
+        exponent = np.maximum(mantissa, -1e307, out=_aligned(len(log_f)))
+        # A remainder is exact, while a quotient would round away the small terms of a huge log f.
+        mantissa[:] = 0
+        np.fmod(exponent, np.log(2), out=mantissa, where=exponent > -1e18)
+        np.round((exponent - mantissa) / np.log(2), out=exponent)
     return Weights(np.exp(mantissa, out=mantissa), exponent, np.empty(0), heat_bath)
 
 

@@ -61,6 +61,7 @@ class CubeSampler(OnSites):
         k, levels, reach = self.k, [state[None]], 2 if self.rule == INFORMED else 1
         if k ** (reach + 1) > MOST_ROW_BITS:
             return None
+        self.target.require_precision()
         for _ in range(reach):
             levels.append((levels[-1][:, None] ^ np.eye(k, dtype=np.uint8)).reshape(-1, k))
         log_f = np.concatenate([self.target(level) for level in levels])

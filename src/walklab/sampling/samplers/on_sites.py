@@ -47,6 +47,7 @@ class OnSites(ListedSampler):
     @cached_property
     def log_f(self) -> np.ndarray:
         """log f of every state."""
+        self.target.require_precision()
         table = log_f_table(self.target)
         if table.max() == -np.inf:
             raise nowhere_to_start(self.space.at(0))

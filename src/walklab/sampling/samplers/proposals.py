@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ from walklab.sampling.targets.target import blaming, failure, named
 
 MOST_CALLS = 1 << 21  # proposals listed for an exact matrix
 CHEAP_CALLS = 1 << 16
+REMEMBERED_STATES = 256  # In so small a space, the chains ask the same questions again and again.
 ROUNDING = 1e-9
 
 
@@ -60,6 +62,7 @@ class ProposalSampler(Sampler):
         self._labels, self.listable = base.labels, base.listable
         # A log q that disagrees with the moves aims at another law, and the matrix shows which.
         self.known_reversible = not (proposal.moves and proposal.log_q)
+        self._log_f = base.log_f_at
 
     @property
     def n(self) -> int:
@@ -91,10 +94,29 @@ class ProposalSampler(Sampler):
         return self.base.allows(state)
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
-        return PythonRun(self, self._path, map(self.base.read, starts), streams)
+        if self.target is not None:
+            self.target.require_precision()
+        own: Any = copy(self)  # What is remembered lasts as long as the run.
+        own._moves = self._remembering(self._moves)
+        own._log_hastings = self._remembering(own._log_hastings)
+        if self.base.threaded:  # A log f in Python may be a noisy estimate, so it is always called.
+            own._log_f = self._remembering(self._log_f)
+        return PythonRun(self, own._path, map(self.base.read, starts), streams)
+
+    def _remembering(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function of states that is called only once for each, if they are few."""
+        known, key = dict[Any, Any](), self.base.key
+
+        def remembered(x: Any, y: Any = None) -> Any:
+            asked = key(x) if y is None else (key(x), key(y))
+            if (answer := known.get(asked)) is None:
+                answer = known[asked] = function(x) if y is None else function(x, y)
+            return answer
+
+        return remembered if self.n <= REMEMBERED_STATES else function
 
     def _path(self, x: Any, rng: np.random.Generator, coins: Coins, tally: list[int]) -> Iterator:
-        log_f, key = self.base.log_f_at, self.base.key
+        log_f, key = self._log_f, self.base.key
         symmetric = not (self.proposal.log_q or self.proposal.moves)
         height, here = log_f(x), key(x)
         for spot, bar in coins:

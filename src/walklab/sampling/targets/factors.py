@@ -12,7 +12,7 @@ from walklab.sampling.kernels.flips import POTTS, TABLES, FlipModel
 from walklab.sampling.spaces import Sites, simplest
 from walklab.sampling.targets.couplings import finite, symmetric
 from walklab.sampling.targets.form import FactorForm, pair_factors
-from walklab.sampling.targets.target import Target, Tracker, real_array
+from walklab.sampling.targets.target import Target, Tracker, real_array, swamped
 
 LARGEST_LOG_F = 1e12  # A step adds to a running log f, which is then rounded by 1e-4.
 OVERFLOWING = 1e300
@@ -63,16 +63,12 @@ class FormTarget(Target):
         return self.k + len(self.factor_form.weights)
 
     def track(self, states: np.ndarray) -> Tracker:
-        self._require_room_for_steps()
+        self.require_precision()
         return Tracker(self._model, states, self(states), wholes=self._places(states))
 
-    def _require_room_for_steps(self) -> None:
+    def require_precision(self) -> None:
         if self._magnitude > LARGEST_LOG_F:
-            raise OutOfReach(
-                f"log f can reach {self._magnitude:.3g}, so rounding would swamp the steps. "
-                "Write f = 0 as -inf, or use a smaller beta or penalty: one that takes 1,000 off "
-                "log f already forbids a state."
-            )
+            raise swamped(self._magnitude)
 
     def _places(self, states: np.ndarray) -> np.ndarray:
         places = np.empty((len(states), len(self.factor_form.weights)), np.int64)
@@ -147,7 +143,7 @@ class Potts(FormTarget):
     def track(self, states: np.ndarray) -> Tracker:
         if self.space.binary:
             return super().track(states)
-        self._require_room_for_steps()
+        self.require_precision()
         bonds = self._bonds
         model = FlipModel.sparse(POTTS, bonds)
         if abs(bonds).sum(axis=1).max() < PLAIN_RANGE:

@@ -4,6 +4,7 @@ A target is called on one state, or on a batch with the bits along the last axis
 Spins are s = 2x − 1.
 """
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +20,11 @@ from walklab.sampling.spaces import Hypercube, Sites
 from walklab.sampling.targets.couplings import finite, off_diagonal, site_labels, square, symmetric
 from walklab.sampling.targets.form import FactorForm, pair_factors, site_factors
 from walklab.sampling.targets.functions import FunctionTarget
-from walklab.sampling.targets.target import Target, Tracker, not_a_weight, real_array
+from walklab.sampling.targets.target import Target, Tracker, not_a_weight, real_array, swamped
 
 WIDEST_RANGE = 1e12  # A flip adds a coefficient to a running sum, and later takes it off again.
+ROUGH = 1e8  # Sums of coefficients beyond this are rounded by enough to matter in a long run.
+MOST_LOST = 1e-4  # of the change in log f that a flip makes
 
 
 def as_target(log_f: Any, k: int, vectorised: bool | None = None) -> Target:
@@ -160,7 +163,8 @@ class Quadratic(Target):
     def __init__(self, pairs: sp.csr_array, linear: np.ndarray, constant: float = 0.0) -> None:
         super().__init__(Hypercube(len(linear)))
         self.pairs, self.linear, self.constant = pairs, linear, float(constant)
-        if not np.isfinite(np.abs(pairs.data).sum() + np.abs(linear).sum() + constant):
+        self._magnitude = np.abs(pairs.data).sum() + np.abs(linear).sum() + abs(constant)
+        if not np.isfinite(self._magnitude):
             raise InputError("The coefficients are so large that log f overflows.")
         sizes = np.abs(np.r_[pairs.data, linear])
         largest, smallest = sizes.max(), sizes[sizes > 0].min(initial=np.inf)
@@ -187,11 +191,27 @@ class Quadratic(Target):
     def influences(self) -> sp.csr_array:
         return (abs(self.pairs) / 4).tanh()
 
+    def _summable(self, terms: np.ndarray) -> np.ndarray:
+        """`terms` rounded so that no sum of them is. A running sum then cannot drift."""
+        if self._magnitude < ROUGH:
+            return terms
+        unit = np.spacing(self._magnitude)
+        return np.round(terms / unit) * unit
+
+    def require_precision(self) -> None:
+        if self._magnitude < ROUGH:
+            return
+        form = self.factor_form  # It still has the small terms that `linear` may have swallowed.
+        lost = np.abs(form.weights - self._summable(form.weights))[form.owners]
+        if np.bincount(form.members, lost).max(initial=0) > MOST_LOST:
+            raise swamped(self._magnitude)
+
     def track(self, states: np.ndarray) -> Tracker:
-        gains = _neighbour_sums(self.pairs, states) + self.linear
-        return Tracker(
-            FlipModel.sparse(QUADRATIC, self.pairs), states, self(states), gains[:, None]
-        )
+        self.require_precision()
+        pairs = copy(self.pairs)
+        pairs.data = self._summable(pairs.data)
+        gains = _neighbour_sums(pairs, states) + self._summable(self.linear)
+        return Tracker(FlipModel.sparse(QUADRATIC, pairs), states, self(states), gains[:, None])
 
 
 class Ising(Quadratic):

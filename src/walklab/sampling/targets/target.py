@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.simulation.runs import apart
-from walklab.errors import InputError
+from walklab.errors import InputError, OutOfReach
 from walklab.progress import announce
 from walklab.sampling.kernels.flips import FlipModel, Replicas
 from walklab.sampling.spaces import Sites, spelled
@@ -61,6 +61,9 @@ class Target(ABC):
     @abstractmethod
     def track(self, states: np.ndarray) -> "Tracker":
         """Replicas at `states`, ready to change one site at a time."""
+
+    def require_precision(self) -> None:  # noqa: B027
+        """Refuse to give steps or a matrix if rounding would lose a part of a change in log f."""
 
     @property
     def footprint(self) -> int:
@@ -176,6 +179,14 @@ def checked_log_f(log_f: Callable[[Any], Any], state: Any) -> float:
 def not_a_weight(value: float, state: Any) -> InputError:
     return InputError(
         f"log f is {value} at state {named(state)}. It must be a number, or -inf where f = 0."
+    )
+
+
+def swamped(magnitude: float) -> OutOfReach:
+    return OutOfReach(
+        f"The terms of log f add up to {magnitude:.3g}, so rounding would swamp the steps. Use a "
+        "smaller beta or penalty: one that takes 1,000 off log f already forbids a state. In "
+        "`Factors`, write f = 0 as -inf."
     )
 
 
