@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, softmax, zeta
+from scipy.stats import norm
 
 import walklab as wl
 from verify.harness import trial
 from walklab.graphs import families
 
-COVERS, ALMOST_ALL, STAYS_RELIABLE, TOO_WIDE = 0.92, 0.97, 0.9, 1.3
+COVERS, STAYS_RELIABLE, TOO_WIDE = 0.92, 0.9, 1.3
 
 
 class Case(NamedTuple):
@@ -71,11 +72,11 @@ def crawl(rule: str, by_oracle: bool, graph: wl.Graph | None = None) -> Case:
     return Case(wl.metropolis(space, log_f, rule), h, degrees.mean())
 
 
-def hidden_star(draw: bool) -> Case:
+def hidden_star(draw: bool, scale: int = 1) -> Case:
     """The degree-corrected rule seldom enters or leaves a hub that has many leaves."""
-    rng, n, leaves = np.random.default_rng(0), 3_000, 150
+    rng, n, leaves = np.random.default_rng(0), 3_000 * scale, 150 * scale
     edges = [(u, int(v)) for u in range(n) for v in rng.choice(n, 3) if u != v]
-    edges += [(u, n) for u in range(10)] + [(n, n + 1 + leaf) for leaf in range(leaves)]
+    edges += [(u, n) for u in range(10 * scale)] + [(n, n + 1 + leaf) for leaf in range(leaves)]
     lists = [[] for _ in range(n + 1 + leaves)]
     for u, v in edges:
         lists[u].append(v)
@@ -163,7 +164,9 @@ def two_communities() -> Case:
 
 def independent(draw: Callable, mean: float, spread: float = math.nan) -> Case:
     chain = wl.kernel(None, lambda x, rng: draw(rng))
-    return Case(chain, lambda x: x, mean, {"start": 1.0, "vectorised": True}, spread)
+    return Case(
+        chain, lambda x: x, mean, {"start": [0.0, 1.0, 2.0, 3.0], "vectorised": True}, spread
+    )
 
 
 def rare_event(k: int) -> Case:
@@ -208,7 +211,9 @@ def poisson_by_oracle() -> Case:
 
 
 def autoregression() -> Case:
-    chain = wl.kernel(None, lambda x, rng: 0.6 * x + 0.8 * rng.standard_normal())
+    chain = wl.kernel(
+        None, lambda x, rng: 0.6 * x + 0.8 * rng.standard_normal(), lambda x: -x * x / 2
+    )
     return Case(chain, lambda x: x, 0.0, {"start": 0.0, "vectorised": True}, 4.0)
 
 
@@ -225,6 +230,58 @@ def lognormal() -> Case:
     return independent(lambda rng: rng.lognormal(0, 1.5), math.exp(1.125))
 
 
+def real_walk(log_f: Callable, h: Callable, mean: float, stride: float, start: float) -> Case:
+    """Metropolis on the real line, with normal steps."""
+
+    def step(x: float, rng: np.random.Generator) -> float:
+        y = x + stride * rng.standard_normal()
+        return y if log_f(y) - log_f(x) > -rng.standard_exponential() else x
+
+    settings = {"start": start, "burn_in": 100, "vectorised": True}
+    return Case(wl.kernel(None, step, log_f), h, mean, settings)
+
+
+def normal_by_metropolis(stride: float = 2.4) -> Case:
+    """Its τ comes from the same chain on a fine grid."""
+    grid = np.linspace(-6, 6, 601)
+    moves = norm.pdf(grid - grid[:, None], scale=stride) * (grid[1] - grid[0])
+    moves *= np.exp((grid[:, None] ** 2 - grid**2).clip(max=0) / 2)
+    listed = wl.Chain(moves + np.diag(1 - moves.sum(axis=1)))
+    case = real_walk(lambda x: -x * x / 2, lambda x: x, 0.0, stride, 0.0)
+    return case._replace(spread=solved(listed, grid).spread)
+
+
+def two_normals() -> Case:
+    return real_walk(lambda x: -min(x * x, (x - 11) ** 2) / 2, lambda x: x, 5.5, 1.5, 0.0)
+
+
+def student() -> Case:
+    return real_walk(lambda x: -2.5 * math.log1p(x * x / 4), np.abs, 1.0, 3.0, 0.0)
+
+
+def light_proposal(rate: float) -> Case:
+    """Independent proposals that are too small for f = e^(−x). Large states are very sticky."""
+
+    def step(x: float, rng: np.random.Generator) -> float:
+        y = rng.standard_exponential() / rate
+        return y if (rate - 1) * (y - x) > -rng.standard_exponential() else x
+
+    chain = wl.kernel(None, step, lambda x: -x if x > 0 else -math.inf)
+    return Case(chain, lambda x: x, 1.0, {"start": 1.0, "burn_in": 100, "vectorised": True})
+
+
+def heavy_weights() -> Case:
+    """Fair bits, re-weighted to bits that are 1 with chance 0.6."""
+    chain = wl.metropolis(wl.Hypercube(40), wl.IndependentBits(40), "heat-bath")
+    settings = {"reweight": wl.IndependentBits(40, 0.6), "thin": 10, "vectorised": True}
+    return Case(chain, lambda x: x.sum(axis=1), 24.0, settings)
+
+
+def exponential_of_bits() -> Case:
+    ones = np.arange(61)
+    return by_count(-0.1 * ones, np.exp(0.35 * (ones - 30)), burn_in=500, thin=10)
+
+
 def one_start() -> Case:
     return bits(30, chains=500, start="1" * 30, burn_in=80)
 
@@ -239,6 +296,7 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "hubs by an Oracle, re-weighted walk": (partial(crawl, "walk", True), 1e3, 1e4, 100),
     "a sticky star, random starts": (partial(hidden_star, True), 1e3, 1e4, 60),
     "a sticky star, one start": (partial(hidden_star, False), 1e3, 1e4, 60),
+    "a sticky star in 30,000 nodes, one start": (partial(hidden_star, False, 10), 1e3, 5e3, 40),
     "two modes, 20 spins": (partial(magnet, 20, 2.5), 5e3, 1e5, 100),
     "two modes that are sometimes crossed": (partial(magnet, 30, 1.25), 2e4, 4e5, 150),
     "a light second mode": (partial(magnet, 100, 1.5, 0.02, start="1" * 100), 2e4, 1e5, 50),
@@ -256,14 +314,12 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "a power law on the integers": (power_law, 1e3, 3e4, 100),
     "two wells on the integers": (two_wells, 2e3, 3e4, 60),
     "two communities of an Oracle": (two_communities, 500, 1e4, 100),
+    "two normal modes, by a kernel": (two_normals, 1e3, 1e4, 60),
+    "Student's t, by a kernel": (student, 2e3, 3e4, 60),
+    "proposals with too light a tail": (partial(light_proposal, 1.7), 1e3, 3e4, 60),
+    "heavy weights in re-weighting": (heavy_weights, 3e4, 2e6, 60),
+    "an exponential of 60 bits": (exponential_of_bits, 3e4, 2e6, 60),
     "many short chains from one start": (one_start, 1e3, 5e3, 60),
-}
-#: No run of these is long enough, so almost all must be declined. One that covers counts as right.
-HOPELESS = {
-    "a sticky star, random starts",
-    "a sticky star, one start",
-    "two wells on the integers",
-    "two communities of an Oracle",
 }
 EASY: dict[str, tuple[Callable[[], Case], float]] = {
     "10 bits": (partial(bits, 10), 5e3),
@@ -277,13 +333,13 @@ EASY: dict[str, tuple[Callable[[], Case], float]] = {
     ),
     "a Poisson law by an Oracle": (poisson_by_oracle, 1e4),
     "an autoregression by a kernel": (autoregression, 2e3),
+    "a normal law by a kernel": (normal_by_metropolis, 2e3),
 }
 
 
-def _hard(case: Callable[[], Case], least: float, most: float, hopeless: bool) -> Callable:
+def _hard(case: Callable[[], Case], least: float, most: float) -> Callable:
     def attempt(rng: np.random.Generator) -> bool | None:
-        covered = case().covered(case().run(least * (most / least) ** rng.random(), rng))
-        return covered is not False if hopeless else covered
+        return case().covered(case().run(least * (most / least) ** rng.random(), rng))
 
     return attempt
 
@@ -297,9 +353,7 @@ def _easy(case: Callable[[], Case], T: float, judge: Callable[[Case, Any, float]
 
 
 for family, (make, least, most, runs) in HARD.items():
-    hopeless = family in HOPELESS
-    answer, share = ("declines", ALMOST_ALL) if hopeless else ("covers", COVERS)
-    trial(f"estimate {answer}", family, runs, 0, share)(_hard(cache(make), least, most, hopeless))
+    trial("estimate covers", family, runs, 0, COVERS)(_hard(cache(make), least, most))
 for family, (make, T) in EASY.items():
     made = cache(make)
     trial("estimate covers", f"easy: {family}", 60, 0, COVERS)(

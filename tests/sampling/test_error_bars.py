@@ -6,6 +6,7 @@ import pytest
 import walklab as wl
 from walklab.graphs import families
 from walklab.sampling.diagnostics.batches import Batches
+from walklab.sampling.diagnostics.estimate import LARGEST_TAIL
 
 
 def reliable_runs(chain, T, h, seeds, **settings):
@@ -61,6 +62,62 @@ def test_a_second_well_of_an_oracle_is_found():
     )
     assert wl.estimate(one, 5_000, float).reliable
     assert "missed a mode" in wl.estimate(two, 5_000, float).reason
+
+
+def test_a_small_oracle_is_listed_so_that_a_sticky_corner_cannot_hide():
+    graph = wl.Graph.from_edges(
+        [(u, (u * step + 1) % 301) for u in range(301) for step in (2, 3)]
+        + [(0, 301), *((301, leaf) for leaf in range(302, 400))]
+    )
+    lists = [
+        row.tolist() for row in np.split(graph.adjacency.indices, graph.adjacency.indptr[1:-1])
+    ]
+    chain = wl.metropolis(wl.Oracle(lists.__getitem__), lambda _: 0, "degree-corrected")
+    runs = [wl.estimate(chain, 1_000, lambda u: u < 200, seed=s, start=50) for s in range(5)]
+    assert not any(run.reliable for run in runs)
+    assert "the exact chain" in {run.evidence for run in runs}
+
+
+def normal_steps(log_f):
+    def step(x, rng):
+        y = x + 1.5 * rng.standard_normal(np.shape(x) or None)
+        return y if log_f(y) - log_f(x) > -rng.standard_exponential() else x
+
+    return step
+
+
+@pytest.mark.parametrize("start", [0.0, np.zeros(1)], ids=["a number", "an array"])
+def test_a_second_mode_of_a_kernel_on_real_numbers_is_found(start):
+    def run(far):
+        def log_f(x):
+            return -min(np.vdot(x, x), np.vdot(x - far, x - far)) / 2
+
+        return wl.estimate(wl.kernel(None, normal_steps(log_f), log_f), 700, np.sum, start=start)
+
+    assert run(0).reliable
+    assert "missed a mode" in run(12).reason
+
+
+def test_a_kernel_that_offers_no_far_states_needs_starts_that_differ():
+    chain = wl.kernel(None, normal_steps(lambda x: -x * x / 2))
+    assert "far apart" in wl.estimate(chain, 1_000, float, start=0.0).reason
+    assert wl.estimate(chain, 1_000, float, start=[-6.0, -2.0, 2.0, 6.0], burn_in=50).reliable
+
+
+def test_proposals_with_too_light_a_tail_are_never_reliable():
+    def step(x, rng):
+        y = rng.standard_exponential() / 2.5
+        return y if 1.5 * (y - x) > -rng.standard_exponential() else x
+
+    assert not reliable_runs(wl.kernel(None, step), 3_000, float, 12, start=[0.1, 0.5, 1.0, 2.0])
+
+
+@pytest.mark.parametrize(("index", "least", "most"), [(1.8, 0.98, 1), (20, 0, 0.03)])
+def test_a_heavy_tail_is_told_from_a_light_one(index, least, most):
+    batches = Batches(4, 2_000)
+    batches.add(np.random.default_rng(0).pareto(index, (4, 2_000, 100)))
+    seen = batches.spread()
+    assert least <= np.mean(seen.tail > LARGEST_TAIL * seen.error) <= most
 
 
 def test_the_error_is_exact_where_the_chain_is_listed():

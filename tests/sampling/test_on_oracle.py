@@ -133,13 +133,13 @@ def test_a_crawl_needs_no_largest_degree_and_counts_its_queries():
 
     def neighbours(node):
         asked.add(node)
-        return [(node + step) % 5_000 for step in (-1, 1, -70, 70)] + [node] * (node % 3)
+        return [(node + step) % 60_000 for step in (-1, 1, -70, 70)] + [node] * (node % 3)
 
     oracle = Oracle(neighbours, start=0)
     for chain in (wl.random_walk(oracle), wl.metropolis(oracle, lambda _: 0, "degree-corrected")):
         asked.clear()
         found = estimate(chain, 2_000, lambda node: node % 3, reweight=0)
-        assert found.queries == len(asked) < 5_000
+        assert found.queries == len(asked) < 30_000
         assert found.mean == pytest.approx(1, abs=0.06)
     with pytest.raises(wl.InputError, match="max_degree"):
         wl.metropolis(oracle, abs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.simulation.runs import Crowd, spare_memory
+from walklab.chains.simulation.runs import Crowd, draws_kept, spare_memory
 from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.records import Record
 from walklab.sampling.samplers.sampler import as_sampler
@@ -83,30 +83,54 @@ def sample(
     >>> sample(Chain([[0, 1], [1, 0]]), T=3, chains=2, start=[0, 1]).states.tolist()
     [[1, 0, 1], [0, 1, 0]]
     """
-    T, thin = whole_number("T", T, 1), whole_number("thin", thin, 1)
-    burn_in = whole_number("burn_in", burn_in)
-    crowd = start_chains(chain, chains, seed, start)
-    states = crowd.new_trace(T, thin)
-    crowd.skip(burn_in)
-    moves, evaluations = crowd.moves, crowd.evaluations
-    crowd.advance(T, thin, states, "Sampling")
-    if start is not None:
-        require_arrival(chain, states[:, -1], burn_in + T)
-    moves, evaluations = crowd.moves - moves, crowd.evaluations - evaluations
-    sampler = as_sampler(chain)
+    run = Sampling(chain, T, chains, seed, thin, start, burn_in)
+    crowd, sampler = run.crowd, as_sampler(chain)
+    states = crowd.new_trace(run.T, run.thin)
+    run.burn()
+    crowd.advance(run.T, run.thin, states, "Sampling")
+    run.require_arrival(states[:, -1])
     states, starts = sampler.unboxed(states), sampler.unboxed(crowd.starts)
-    swap_rates = sampler.swap_rates(crowd.runs)
-    settings = T, thin, burn_in, seed
-    return Draws(states, starts, moves.mean() / T, moves, evaluations, *settings, swap_rates, chain)
+    costs = run.moves.mean() / run.T, run.moves, run.evaluations
+    settings = run.T, run.thin, run.burn_in, run.seed
+    return Draws(states, starts, *costs, *settings, sampler.swap_rates(crowd.runs), chain)
 
 
-def require_arrival(chain: Chain, last: np.ndarray, steps: int) -> None:
-    """Refuse a run that never left f = 0, where every move is accepted and all looks well."""
-    if steps >= WANDERING_STEPS and not any(map(as_sampler(chain).allows, last)):
-        raise InputError(
-            f"log f is -inf at every start, and still is after {steps:,} steps, as at state "
-            f"{named(last[0])}. Give a start where f > 0."
-        )
+class Sampling:
+    """The settings of `sample`, checked, and a `crowd` of chains at their starts."""
+
+    def __init__(
+        self, chain: Chain, T: int, chains: int, seed: int, thin: int, start: Any, burn_in: int
+    ) -> None:
+        self.T, self.thin = whole_number("T", T, 1), whole_number("thin", thin, 1)
+        self.draws, self.burn_in = draws_kept(self.T, self.thin), whole_number("burn_in", burn_in)
+        self.chain, self.seed, self.start = chain, whole_number("seed", seed), start
+        self.crowd = start_chains(chain, chains, seed, start)
+        self.chains = len(self.crowd.starts)
+
+    def burn(self) -> None:
+        """Take the steps of the burn-in, which count for nothing."""
+        self.crowd.skip(self.burn_in)
+        self._moves, self._evaluations = self.crowd.moves, self.crowd.evaluations
+
+    @property
+    def moves(self) -> np.ndarray:
+        """For each chain, the steps since the burn-in that changed its state."""
+        return self.crowd.moves - self._moves
+
+    @property
+    def evaluations(self) -> int:
+        """How often f was evaluated since the burn-in."""
+        return self.crowd.evaluations - self._evaluations
+
+    def require_arrival(self, last: np.ndarray) -> None:
+        """Refuse a run that never left f = 0, where every move is accepted and all looks well."""
+        if self.start is None or (steps := self.burn_in + self.T) < WANDERING_STEPS:
+            return
+        if not any(map(as_sampler(self.chain).allows, last)):
+            raise InputError(
+                f"log f is -inf at every start, and still is after {steps:,} steps, as at state "
+                f"{named(last[0])}. Give a start where f > 0."
+            )
 
 
 def start_chains(chain: Chain, chains: int, seed: int, start: Any) -> Crowd:

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.simulation.runs import draws_kept
-from walklab.errors import whole_number
 from walklab.progress import announce
-from walklab.sampling.sample import start_chains
+from walklab.sampling.sample import Sampling
 
 BLOCK_BYTES = 1 << 22
 
 
-class Stream:
+class Stream(Sampling):
     """The chains that `sample` would run, after their burn-in. Each is to give `draws` draws."""
 
     def __init__(
@@ -28,25 +26,20 @@ class Stream:
         start: Any = None,
         burn_in: int = 0,
     ) -> None:
-        self.thin = whole_number("thin", thin, 1)
-        self.draws, self.drawn = draws_kept(whole_number("T", T, 1), self.thin), 0
-        self.chain, self.seed, self.start = chain, whole_number("seed", seed), start
-        self.burn_in = whole_number("burn_in", burn_in)
-        self._crowd = start_chains(chain, chains, seed, start)
-        self.chains = len(self._crowd.starts)
+        super().__init__(chain, T, chains, seed, thin, start, burn_in)
+        starts, self.drawn = self.crowd.starts, 0
         #: Each chain's first draw, once there is one.
-        self.firsts, self.state_bytes = self._crowd.starts, self._crowd.starts[:1].nbytes
+        self.firsts, self.state_bytes = starts, starts[:1].nbytes
         #: The most draws of each chain in a block. A reader that needs more room lowers it.
-        self.block = max(BLOCK_BYTES // self._crowd.starts.nbytes, 1)
-        self._crowd.skip(self.burn_in)
-        self._moves, self._evaluations = self._crowd.moves.sum(), self._crowd.evaluations
+        self.block = max(BLOCK_BYTES // starts.nbytes, 1)
+        self.burn()
 
     def blocks(self, until: int | None = None) -> Iterator[np.ndarray]:
         """The next draws, by chain, until there have been so many in all, or to the end."""
         while count := min(self.block, (until or self.draws) - self.drawn):
             announce("Sampling", self.drawn / self.draws)
-            states = self._crowd.room_for(count)
-            self._crowd.advance(count * self.thin, self.thin, states, None)
+            states = self.crowd.room_for(count)
+            self.crowd.advance(count * self.thin, self.thin, states, None)
             self.firsts = self.firsts if self.drawn else states[:, 0].copy()
             self.drawn += count
             yield states
@@ -54,7 +47,7 @@ class Stream:
     def one_step_later(self) -> "Stream":
         """The same chains again, with each draw taken one step later."""
         settings = self.chains, self.seed, self.thin, self.start, self.burn_in + 1
-        return Stream(self.chain, self.draws * self.thin, *settings)
+        return Stream(self.chain, self.T, *settings)
 
     @property
     def steps(self) -> int:
@@ -64,12 +57,7 @@ class Stream:
     @property
     def acceptance(self) -> float:
         """The share of those steps that changed the state."""
-        return float((self._crowd.moves.sum() - self._moves) / self.steps)
-
-    @property
-    def evaluations(self) -> int:
-        """How often f was evaluated in those steps."""
-        return self._crowd.evaluations - self._evaluations
+        return float(self.moves.sum() / self.steps)
 
 
 class Kept:

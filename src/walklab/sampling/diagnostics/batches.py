@@ -14,9 +14,11 @@ from scipy.fft import irfft, next_fast_len, rfft
 from walklab.errors import InputError
 from walklab.native.jit import outer
 from walklab.native.threads import in_parallel, threads
+from walklab.sampling.diagnostics.tails import unseen_tail
 
 BATCHES = 1_024  # over all chains
 FEWEST_BATCHES, MOST_SUMS = 64, 1 << 21  # An h with very many entries gets fewer batches.
+FINE_BATCHES, FINE_SUMS = 1 << 16, 1 << 18  # One with few has its batches kept in finer pieces.
 PARTS = 16  # A series has at least this many batches, and the first of these parts is its opening.
 LONG_BATCHES = 32
 ENTRIES_AT_ONCE = 1 << 10
@@ -36,9 +38,10 @@ class Spread(NamedTuple):
     memory: np.ndarray
     #: About how many separate batches make up the variance. It is small if h has rare events.
     events: np.ndarray
-    #: The skewness and the excess kurtosis of the mean.
+    #: The skewness of the mean.
     skew: np.ndarray
-    kurtosis: np.ndarray
+    #: How far values larger than any that was seen could move the mean.
+    tail: np.ndarray
     #: How far leaving out the opening would move the mean, and that move's size by chance alone,
     #: as a multiple of `error`.
     drift: np.ndarray
@@ -52,8 +55,8 @@ class Batches:
     A series is one chain or, where there are many, a group of chains that are added together.
     """
 
-    def __init__(self, chains: int, draws: int, most: int = BATCHES) -> None:
-        self._chains, self._draws, self._most, self._drawn = chains, draws, most, 0
+    def __init__(self, chains: int, draws: int) -> None:
+        self._chains, self._draws, self._drawn = chains, draws, 0
         self._scale = -np.inf
 
     def add(self, values: np.ndarray, log_weights: np.ndarray | None = None) -> None:
@@ -75,11 +78,12 @@ class Batches:
         self.shape = values.shape[2:]
         self._origin = values[0, 0].astype(np.float64).ravel()  # Sums about it cancel little.
         entries = len(self._origin)
-        batches = min(self._most, max(MOST_SUMS // max(entries, 1), FEWEST_BATCHES))
+        batches = min(BATCHES, max(MOST_SUMS // max(entries, 1), FEWEST_BATCHES))
         series = min(self._chains, batches // PARTS)
-        length = min(batches // series, self._draws)
+        pieces = max(min(FINE_BATCHES, FINE_SUMS // max(entries, 1)) // batches, 1)
+        length = min(batches // series * pieces, self._draws)
         self._cuts = np.arange(series + 1) * self._chains // series
-        self._ends = np.array([self._draws * (batch + 1) // length for batch in range(length)])
+        self._ends = np.arange(1, length + 1) * self._draws // length
         self._sums, self._totals = np.zeros((series, length, entries)), np.zeros((series, length))
         self._squares = np.zeros((series, entries + PADDING))
 
@@ -94,7 +98,7 @@ class Batches:
     def spread(self, most: int = BATCHES) -> Spread:
         """What the sums show once neighbouring batches are merged into about `most`."""
         length = max(most // len(self._sums), PARTS)
-        sums, totals = _merged(self._sums, length), _merged(self._totals, length)
+        totals = _merged(self._totals, length)
         opening = -(-totals.shape[1] // PARTS)
         total, rest = totals.sum(), totals[:, opening:].sum()
         if total == 0:
@@ -102,14 +106,15 @@ class Batches:
         if not np.isfinite(self._squares).all():
             raise InputError("h is so large that its square overflows. Divide it by a constant.")
         with np.errstate(divide="ignore", invalid="ignore"):
-            mean = sums.sum(axis=(0, 1)) / total
+            mean = self._sums.sum(axis=(0, 1)) / total
             variance = (self._squares[:, :-PADDING].sum(axis=0) / total - mean**2).clip(0)
             parts = []
             for first in range(0, len(mean), ENTRIES_AT_ONCE):
                 some = slice(first, first + ENTRIES_AT_ONCE)
-                shares = (sums[..., some] - totals[..., None] * mean[some]) / total
+                fine = (self._sums[..., some] - self._totals[..., None] * mean[some]) / total
+                shares = _merged(fine, length)
                 drift = shares[:, :opening].sum(axis=(0, 1)) * total / rest
-                parts.append([*_shown_by(shares), np.abs(drift)])
+                parts.append([*_shown_by(shares), unseen_tail(fine, shares), np.abs(drift)])
             chance = float(np.sqrt(total / rest - 1))
         columns = np.concatenate(parts, axis=1)
         return Spread(self._origin + mean, variance, *columns, chance, totals.size)  # type: ignore[call-arg]
@@ -128,7 +133,7 @@ def memory_of(deviations: np.ndarray) -> np.ndarray:
 
 
 def _shown_by(shares: np.ndarray) -> list[np.ndarray]:
-    """The fields of a `Spread` from `error` to `kurtosis`, from each batch's share in the error."""
+    """The fields of a `Spread` from `error` to `skew`, from each batch's share in the error."""
     size = np.sqrt(np.square(shares).sum(axis=(0, 1)))
     units = shares / np.where(size > 0, size, np.inf)
     memory, squares = memory_of(units), np.square(units)
@@ -141,7 +146,6 @@ def _shown_by(shares: np.ndarray) -> list[np.ndarray]:
         memory,
         (size > 0) / fourth.clip(1e-300) / lasting,
         (squares * units).sum(axis=(0, 1)) * np.sqrt(lasting),
-        (fourth - 3 / units[..., 0].size) * lasting,
     ]
 
 

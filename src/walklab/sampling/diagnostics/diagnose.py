@@ -112,18 +112,20 @@ def _states(draws: Any) -> Any:
     return getattr(draws, "states", draws)
 
 
-def longest_stay(states: np.ndarray) -> np.ndarray:
-    """For each chain, the most draws in a row that are the same."""
+def stay_lengths(states: np.ndarray) -> np.ndarray:
+    """By chain and draw: at the last draw of each stay at one state its length, and elsewhere 0."""
     if states.dtype == object:  # A chain that stays put yields the very same object.
         states = np.fromiter(map(id, states.flat), np.int64).reshape(states.shape)
-    changed = states[:, 1:] != states[:, :-1]
-    changed, draws = changed.any(axis=tuple(range(2, states.ndim))), np.arange(1, states.shape[1])
-    return (draws - np.maximum.accumulate(draws * changed, axis=1)).max(axis=1, initial=0) + 1
+    last = np.ones(states.shape[:2], bool)
+    last[:, :-1] = (states[:, 1:] != states[:, :-1]).any(axis=tuple(range(2, states.ndim)))
+    lengths = np.zeros(last.shape, np.int64)
+    lengths[last] = np.diff(np.flatnonzero(last), prepend=-1)
+    return lengths
 
 
 def _stuck_in(column: np.ndarray) -> np.ndarray:
     """Which chains kept a value for a quarter of their draws, far longer than another ever did."""
-    longest = longest_stay(column)
+    longest = stay_lengths(column).max(axis=1)
     return (4 * longest >= column.shape[1]) & (longest >= STUCK_RATIO * longest.min())
 
 

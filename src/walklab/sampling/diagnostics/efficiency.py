@@ -10,6 +10,7 @@ from walklab.chains.chain import Chain
 from walklab.chains.distance import DistanceCurve, distance_curve
 from walklab.errors import OutOfReach
 from walklab.sampling.auditing.fit import perfect_error
+from walklab.sampling.diagnostics.batches import FINE_BATCHES
 from walklab.sampling.diagnostics.diagnose import FEWEST_DRAWS, diagnose
 from walklab.sampling.diagnostics.estimate import Survey
 from walklab.sampling.diagnostics.observables import Observable, Statistic
@@ -19,7 +20,6 @@ from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import Kept, Stream
 
 KEPT_VALUES = 1 << 19  # of a statistic, over all chains
-FINE_BATCHES = 1 << 16  # Many short batches give a steadier ESS.
 MOST_COUNTS = 1 << 25  # in the histograms of all chains
 CHECKPOINTS = 13
 ONES, LOG_F, NODE = "number of ones", "log f", "node number"
@@ -136,7 +136,7 @@ def _measured(
         kept.add(values)
         watch(values)
 
-    survey = Survey(run, Observable(h, run.chain), batches=FINE_BATCHES, watch=keep)
-    seen = survey.batches.spread(FINE_BATCHES)
+    survey = Survey(run, Observable(h, run.chain), watch=keep)
+    seen = survey.batches.spread(FINE_BATCHES)  # Many short batches give a steadier ESS.
     with np.errstate(divide="ignore", invalid="ignore"):
         return survey, {"rhat": diagnose(kept.values).rhat, "ess": seen.variance / seen.error**2}

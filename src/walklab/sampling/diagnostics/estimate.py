@@ -11,18 +11,18 @@ from math import gcd
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from walklab.chains.chain import Chain
 from walklab.chains.structure import structure
 from walklab.errors import InputError
 from walklab.records import Record
-from walklab.sampling.diagnostics.batches import BATCHES, Batches, Spread
-from walklab.sampling.diagnostics.diagnose import longest_stay
+from walklab.sampling.diagnostics.batches import Batches, Spread
+from walklab.sampling.diagnostics.diagnose import stay_lengths
 from walklab.sampling.diagnostics.observables import Observable
 from walklab.sampling.diagnostics.scouts import unseen_slowness
+from walklab.sampling.diagnostics.tails import FEWEST_SUMS, unseen_stays
 from walklab.sampling.exact.run_error import Listed, listed_error
-from walklab.sampling.sample import require_arrival
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import BLOCK_BYTES, Kept, Stream
 
@@ -32,10 +32,16 @@ if TYPE_CHECKING:
 FEWEST_EFFECTIVE = 200  # draws, over all chains
 FEWEST_TIMES = 20  # autocorrelation times in each chain
 LONGEST_MEMORY = 6  # batches
-FEWEST_EVENTS, FEWEST_EVENTS_IF_EXACT = 80, 3
+FEWEST_EVENTS, FEWEST_EVENTS_IF_EXACT = 60, 3
+LIGHT_TAIL, LARGEST_TAIL, LARGEST_STAYS = 0.1, 0.5, 1.0  # what they add, in standard errors
+CHANCE_TAILS = 0.02  # Among many entries of h, this share may seem heavy by chance.
+LONG_NOISE = (
+    1.13  # One time in six, chance alone makes the long batches' error this much too large.
+)
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
 FALSE_ALARM = 1e-4  # of each test, on a sound run
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
+JUDGED_STAYS, JUDGED_VALUES = 1_024, 1 << 21
 KEPT_CHAINS, KEPT_DRAWS, KEPT_BYTES = 16, 1 << 16, 1 << 24
 
 DRAWS, SCOUTS, EXACT = "the draws", "the draws, and chains started far away", "the exact chain"
@@ -43,6 +49,8 @@ SHORT = "The chains are too short for their autocorrelation, or disagree: raise 
 BIASED = "The mean is biased by where the chains started: raise burn_in."
 CONSTANT = "h, or an entry of it, never varied, so its error is unknown."
 SELDOM = "h, or an entry of it, varied too seldom, or in a few huge jumps: raise T."
+HEAVY = "h, or an entry of it, has a heavy tail, so values not yet met may move the mean: raise T."
+STICKY = "Some states hold the chain so long that one not yet met may move the mean: raise T."
 IN_STEP = "The chain is periodic, or nearly so, and thin is in step with it: use thin=1, or lazy."
 MISSED = "The draws do not fit the exact law of h, so the chains have missed a part of it: raise T."
 
@@ -137,11 +145,10 @@ class Survey:
         run: Stream,
         h: Observable,
         reweight: Observable | None = None,
-        batches: int = BATCHES,
         watch: Callable[[np.ndarray], None] = lambda values: None,
     ) -> None:
         self._run, self._h, self._reweight = run, h, reweight
-        self.batches = Batches(run.chains, run.draws, batches)
+        self.batches = Batches(run.chains, run.draws)
         most = int(np.clip(KEPT_BYTES // run.state_bytes, 256, KEPT_DRAWS))
         self._kept = Kept(run, most, KEPT_CHAINS)
         block, run.block = run.block, 1  # The first draw shows how much room a value of h takes.
@@ -149,23 +156,23 @@ class Survey:
             rows = states.reshape(-1, *states.shape[2:])
             values = h(rows)
             values = values.reshape(*states.shape[:2], *values.shape[1:])
-            self.batches.add(values, self._log_weights(rows))
+            self.batches.add(values, self._log_weights(states))
             self._kept.add(states)
             watch(values)
             run.block = int(np.clip(2 * BLOCK_BYTES // max(values[:, 0].nbytes, 1), 1, block))
-        if run.start is not None:
-            require_arrival(run.chain, states[:, -1], run.burn_in + run.draws * run.thin)
+        run.require_arrival(states[:, -1])
 
     def _log_weights(self, states: np.ndarray) -> np.ndarray | None:
         if self._reweight is None:
             return None
-        if (own := as_sampler(self._run.chain).log_f_of(states)) is None:
+        rows = states.reshape(-1, *states.shape[2:])
+        if (own := as_sampler(self._run.chain).log_f_of(rows)) is None:
             raise InputError(
                 "reweight needs a chain whose own weights are known, such as a walk on an "
                 "undirected graph or what `metropolis` makes."
             )
-        gains = np.where(own > -np.inf, self._reweight(states) - np.nan_to_num(own), -np.inf)
-        return gains.reshape(self._run.chains, -1)
+        gains = np.where(own > -np.inf, self._reweight(rows) - np.nan_to_num(own), -np.inf)
+        return gains.reshape(states.shape[:2])
 
     def judged(self) -> Estimate:
         run, seen = self._run, self.batches.spread()
@@ -177,6 +184,7 @@ class Survey:
             states = self._kept.values.reshape(-1, *self._kept.values.shape[2:])
             # With rare events only the exact chain can vouch for the run, so it is worth more work.
             work = WORK * (8 if _seldom(seen, FEWEST_EVENTS) else 1)
+            as_sampler(run.chain).explore(run.firsts)
             listed = listed_error(run, self._h, self._reweight, len(error), states, work)
             reason = _misfit(seen, listed, widened)
         if listed is not None and listed.error is not None and listed.bias is not None:
@@ -218,7 +226,9 @@ class Survey:
         run, sampler = self._run, as_sampler(self._run.chain)
         if _seldom(seen, FEWEST_EVENTS):
             return SELDOM, bias
-        if sampler.numbered and (exact := sampler.cheap_exact()):
+        if np.mean(seen.tail > LARGEST_TAIL * seen.error) > CHANCE_TAILS:
+            return HEAVY, bias
+        if sampler.space is None and (exact := sampler.cheap_exact()):
             if (classes := structure(exact)).period is None:
                 return f"The mean depends on the start, since {classes.obstacle}.", bias
             if gcd(classes.period, run.thin) > 1:
@@ -230,10 +240,26 @@ class Survey:
             if (swing > _beyond_chance(seen) * seen.error).any():
                 return IN_STEP, bias
         # Where some states hold the chain for long, one that it missed may hold it longer still.
-        longest = longest_stay(self._kept.values).max() * self._kept.stride
+        lengths = stay_lengths(self._kept.values)
+        if np.mean(self._unseen_stays(seen, lengths) > LARGEST_STAYS) > CHANCE_TAILS:
+            return STICKY, bias
+        longest = lengths.max() * self._kept.stride
         bias = np.hypot(bias, 1.5 * np.sqrt(seen.variance) * longest / (run.chains * run.draws))
         time = float(np.max(run.steps * seen.error**2 / seen.variance))
         return unseen_slowness(run, self._kept, self._h, time), bias
+
+    def _unseen_stays(self, seen: Spread, lengths: np.ndarray) -> np.ndarray:
+        """In standard errors of the mean of the kept draws, had those of all chains been kept."""
+        most = min(JUDGED_STAYS, JUDGED_VALUES // len(seen.mean) + 1, int((lengths > 1).sum()))
+        if most < FEWEST_SUMS:
+            return np.zeros(1)
+        places = np.unravel_index(np.argsort(-lengths, None, "stable")[:most], lengths.shape)
+        states, sizes = self._kept.values[places], lengths[places].astype(np.float64)
+        if (gains := self._log_weights(states[None])) is not None and gains.max() > -np.inf:
+            sizes *= most * softmax(gains[0])
+        draws = self._run.chains * lengths.shape[1]
+        shares = sizes[:, None] * (self._h(states).reshape(most, -1) - seen.mean) / draws
+        return unseen_stays(shares) / np.fmax(seen.error, np.sqrt(seen.variance / draws))
 
 
 def _widened(seen: Spread) -> np.ndarray:
@@ -242,9 +268,10 @@ def _widened(seen: Spread) -> np.ndarray:
     A run that missed some rare events, or a slow swing, looks better than it is. Such runs are the
     ones that just pass the checks, so the allowance is greatest for them.
     """
-    lopsided = np.fmax(np.abs(seen.skew) + 40 * seen.skew**2, (70 * seen.kurtosis.clip(0)) ** 2)
-    allowance = 1 + lopsided + 12 * np.nan_to_num(seen.memory) / seen.batches
-    return np.fmax(seen.error, seen.long_error) * allowance.clip(max=2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        heavy = np.fmax(seen.tail / seen.error - LIGHT_TAIL, 0) / (1 - LIGHT_TAIL / LARGEST_TAIL)
+    allowance = 1 + np.abs(seen.skew) + heavy + 12 * np.nan_to_num(seen.memory) / seen.batches
+    return np.fmax(seen.error, seen.long_error / LONG_NOISE) * allowance.clip(max=2)
 
 
 def _seldom(seen: Spread, fewest: float) -> bool:

@@ -26,10 +26,14 @@ FEWEST_EFFECTIVE = 40  # draws of each probe, in the second half of the run
 NEAR = 1.5  # standard deviations of a mean over a window
 LOOKS = 8  # at a scout in each window of time
 MOST_SCOUTS = 256  # of each kind
-SHORTEST_SEARCH = 512  # steps
+SHORTEST_SEARCH = 1_024  # steps
 ON_SITES = 24  # Uniform starts there are all alike, and far from any mode.
 EXACT_WORK = 2e8  # table entries, for exact draws as starts
 SLOW = "The chains move too slowly through the states, or sit in different modes: raise T."
+ONE_START = (
+    "All chains began at one state, and no other could be found to look for other modes from. "
+    "Give `start` a list of states that lie far apart, one for each chain."
+)
 
 
 def far_starts(
@@ -55,7 +59,7 @@ def far_starts(
             found.append(truth(target, most_entries=EXACT_WORK).draw(count, seed))
         elif sampler.cheap_to_list and (aim := sampler.aim) is not None:
             law = np.exp(aim - aim.max())
-            found.append(rng.choice(len(law), count, p=law / law.sum()))
+            found.append(sampler.states_at(rng.choice(len(law), count, p=law / law.sum())))
     return np.concatenate(found)
 
 
@@ -85,6 +89,8 @@ def unseen_slowness(run: Stream, kept: Kept, h: Observable, time: float) -> str:
     count = int(min(8 * np.sqrt(run.steps / max(time, 1)), MOST_SCOUTS))
     near, steps = np.concatenate(late.swapaxes(0, 1)), max(run.steps // 64, SHORTEST_SEARCH)
     scouts = far_starts(sampler, near, count, steps, rng)
+    if len(scouts) == 0 and len(set(map(frozen, run.crowd.starts))) == 1:
+        return ONE_START
     try:
         lost = _lost_scout(sampler, scouts, probes, (mean - margin, mean + margin), deadlines, rng)
     except InputError as error:

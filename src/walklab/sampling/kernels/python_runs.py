@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from walklab.chains.simulation.runs import Run
+from walklab.chains.simulation.runs import Crowd, Run
 from walklab.sampling.samplers.rules import HEAT_BATH
 from walklab.sampling.samplers.sampler import Sampler
 
@@ -42,6 +42,15 @@ class PythonRun(Run):
             kept = list(itertools.islice(states, (-begin - 1) % thin, None, thin))
             if kept:
                 row[begin // thin : end // thin] = boxed(kept) if row.dtype == object else kept
+
+
+def trace_of(
+    sampler: Sampler, starts: np.ndarray, steps: int, thin: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Every `thin`-th state of a short run from each of `starts`."""
+    crowd = Crowd(sampler.launch, starts, int(rng.integers(2**63)), threaded=False)
+    crowd.advance(steps, thin, trace := crowd.room_for(steps // thin), None)
+    return trace
 
 
 def boxed(states: list[Any]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from walklab.sampling.targets.target import blaming, failure, named
 
 SHORT = 32  # A lazy sequence that is longer is read whole only now and then.
 FIRST_READS = 20_000  # entries of such sequences, at the beginning of a run
+READS_A_STATE, MOST_READS = 64, 1 << 20  # entries of lists, in a listing that was not asked for
 
 
 def neighbours_of(oracle: Oracle, state: Any) -> Sequence[Any]:
@@ -109,8 +111,14 @@ class Listing(NamedTuple):
     times: sp.csr_array
 
 
-def listing(oracle: Oracle, log_f: Callable[[Any], float], roots: list[Any]) -> Listing:
-    """All that can be reached from the first of `roots`, which must include the others."""
+def listing(
+    oracle: Oracle, log_f: Callable[[Any], float], roots: list[Any], budget: int | None = None
+) -> Listing:
+    """All that can be reached from the first of `roots`, which must include the others.
+
+    With a `budget`, it gives up past that many states, or once their lists are too long to read.
+    """
+    most, reads = budget or MOST_STATES, min(READS_A_STATE * budget, MOST_READS) if budget else inf
     heights: dict[Any, float] = {}
     degrees: list[int] = []
 
@@ -120,18 +128,21 @@ def listing(oracle: Oracle, log_f: Callable[[Any], float], roots: list[Any]) -> 
         return heights[state] > -np.inf
 
     def moves(state: Any) -> list[tuple[Any, float]]:
+        nonlocal reads
         degrees.append(len(around := neighbours_of(oracle, state)))
+        if (reads := reads - len(around)) < 0:
+            raise OutOfReach("The lists of neighbours are too long.")
         return [(w if allowed(w) else state, 1 / len(around)) for w in around] or [(state, 1.0)]
 
     try:
-        links, states = list_moves(roots[0], moves, MOST_STATES)
+        links, states = list_moves(roots[0], moves, most)
     except OutOfReach:
         raise OutOfReach(
-            f"An exact answer lists at most {MOST_STATES:,} states of an Oracle, in 2 GB, and this "
+            f"An exact answer lists at most {most:,} states of an Oracle, in 2 GB, and this "
             "one has more. It can still be sampled."
         ) from None
     allowed(states[0])
-    if apart := [root for root in roots if root not in heights]:
+    if apart := [root for root in roots if frozen(root) not in heights]:
         raise InputError(
             f"State {named(apart[0])} cannot be reached from {named(roots[0])}, so the Oracle is "
             "not connected. To list one piece of it, give it a `start` and no `draw`."

@@ -14,10 +14,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
 
-from walklab.chains.simulation.runs import Crowd, Run
+from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.labels import Labels
-from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, unboxed
+from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
 from walklab.sampling.oracle import Oracle, frozen
 from walklab.sampling.samplers.neighbour_lists import Listing, Ways, checked, listing, neighbours_of
 from walklab.sampling.samplers.on_graph import neighbour_links
@@ -29,6 +29,10 @@ REDRAWS = 1_000
 WANDERERS = 8
 ROOTS = 32  # random states, all of which a listing must reach
 COUNTED_BYTES = 1 << 29  # of states that are remembered so as to count them
+EXPLORED = (
+    4  # times the states that a run asked about may be listed to check it, within these bounds:
+)
+FEWEST_EXPLORED, MOST_EXPLORED = 256, 1 << 17
 
 
 class OracleSampler(Sampler):
@@ -41,6 +45,7 @@ class OracleSampler(Sampler):
     threaded, known_reversible, numbered = False, True, False
     #: Whether f is the degree, so that the degree-corrected rule accepts every move.
     _plain = False
+    cheap_to_list = False
     _asked: set[Any] | None = None
 
     def __init__(self, oracle: Oracle, log_f: Callable[[Any], Any], rule: str, lazy: float) -> None:
@@ -86,12 +91,12 @@ class OracleSampler(Sampler):
         found = [self.starts(None, count, rng) if self.oracle.draw else near[:0]]
         around = (w for state in near for w in islice(neighbours_of(self.oracle, state), 8))
         flat = len(set(map(self.log_f, around))) == 1
-        if self._plain or (flat and self.oracle.draw):
+        if self.oracle.draw and (flat or self._plain):
             return found[0]
         walk = OracleSampler(self.oracle, self._log_degree, DEGREE_CORRECTED, 0.0)
         with suppress(InputError):  # A user's functions need not work so far out.
             thin = steps // 1_024 | 1  # An even one would see only one side of a star.
-            paths = _steps(walk, np.resize(near, WANDERERS), 2 * steps, thin, rng)
+            paths = trace_of(walk, np.resize(near, WANDERERS), 2 * steps, thin, rng)
             # Picked in proportion to f over degree, its states are rough draws from f.
             heights = self.log_f_of(met := paths.ravel()) - walk.log_f_of(met)
             found.append(rng.choice(met, count, p=softmax(heights)))
@@ -99,7 +104,7 @@ class OracleSampler(Sampler):
                 found.append(met[np.argsort(np.diff(heights), kind="stable")[:WANDERERS]])
             else:  # A walk may have come only to the slope of a mode.
                 far = paths[:, [paths.shape[1] // 2, -1]].ravel()
-                found.append(_steps(self, far, steps, steps, rng).ravel())
+                found.append(trace_of(self, far, steps, steps, rng).ravel())
         return np.concatenate(found)
 
     def _log_degree(self, state: Any) -> float:
@@ -188,14 +193,30 @@ class OracleSampler(Sampler):
                 "An exact answer lists the Oracle's states, which needs one to begin at: give it "
                 "Oracle(..., start=state)."
             )
-        roots = [] if self.oracle.start is None else [self.oracle.start]
-        roots += self.starts(None, ROOTS, np.random.default_rng(0)).tolist()
-        if not self.allows(roots[0]):
-            raise nowhere_to_start(roots[0])
         try:
-            return listing(self.oracle, self.log_f, roots)
+            return self._list([])
         except OutOfReach as refusal:
             return refusal
+
+    def explore(self, met: np.ndarray) -> None:
+        if self.queries is not None and all(map(self.allows, met)):
+            budget = int(np.clip(EXPLORED * self.queries, FEWEST_EXPLORED, MOST_EXPLORED))
+            with suppress(InputError):  # There are too many, or a user's function fails far out.
+                self._listed_or_refused, self.cheap_to_list = self._list(list(met), budget), True
+
+    def _list(self, others: list[Any], budget: int | None = None) -> Listing:
+        """The Oracle's own starts come first, so that every listing numbers the states alike."""
+        roots = [] if self.oracle.start is None else [self.oracle.start]
+        if self.oracle.draw:
+            roots += self.starts(None, ROOTS, np.random.default_rng(0)).tolist()
+        roots += others
+        if not self.allows(roots[0]):
+            raise nowhere_to_start(roots[0])
+        if not self._plain:
+            return listing(self.oracle, self.log_f, roots, budget)
+        # The walk's own log f would cost a query for each state that is merely named in a list.
+        found = listing(self.oracle, lambda _: 0.0, roots, budget)
+        return found._replace(log_f=np.log(found.degrees))
 
     @property
     def _listing(self) -> Listing:
@@ -248,11 +269,3 @@ class OracleWalk(OracleSampler):
 
     def __repr__(self) -> str:
         return super().__repr__().replace(self.rule, "random walk", 1)
-
-
-def _steps(
-    sampler: Sampler, starts: np.ndarray, steps: int, thin: int, rng: np.random.Generator
-) -> np.ndarray:
-    crowd = Crowd(sampler.launch, starts, int(rng.integers(2**63)), threaded=False)
-    crowd.advance(steps, thin, trace := crowd.room_for(steps // thin), None)
-    return trace

@@ -90,6 +90,9 @@ class Runnable(ABC):
         """A copy that counts its `queries`, if its states are found by asking for neighbours."""
         return None
 
+    def explore(self, met: np.ndarray) -> None:  # noqa: B027
+        """After a run that `met` these states, become `cheap_to_list` if few others are left."""
+
     def allows(self, state: Any) -> bool:
         """Whether f > 0 at a state of a run."""
         return True

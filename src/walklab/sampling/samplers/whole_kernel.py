@@ -1,6 +1,7 @@
 """A sampler that is wholly the user's: one function from a state to the next."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NoReturn
 
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.graph import Graph, as_graph
-from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, unboxed
+from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
 from walklab.sampling.oracle import frozen
 from walklab.sampling.samplers.on_graph import GraphSampler
 from walklab.sampling.samplers.on_sites import OnSites
@@ -22,6 +23,9 @@ from walklab.sampling.targets.on_bits import target_on
 from walklab.sampling.targets.target import checked_log_f, failure
 
 Step = Callable[[Any, np.random.Generator], Any]
+
+STRETCHES = np.outer(np.geomspace(2, 64, 16), [1, -1]).ravel()
+LOWEST = 3  # A state whose log f is this far below all that a run met is in no mode of weight.
 
 
 class _Kernel(Sampler):
@@ -40,16 +44,17 @@ class _Kernel(Sampler):
     links = property(_no_matrix)
 
     def _path(self, x: Any, rng: np.random.Generator, coins: Coins, tally: list[int]) -> Iterator:
-        here = self._key(x)
+        here, shown = self._key(x), x
         for spot, _ in coins:
             if spot >= 0:
                 try:
                     x = self._stepped(x, rng)
                 except Exception as error:
                     raise failure("step", x, error) from error
-                tally[0] += (there := self._key(x)) != here
-                here = there
-            yield x
+                if (there := self._key(x)) != here:
+                    here, shown = there, x
+                    tally[0] += 1
+            yield shown
 
     def _stepped(self, x: Any, rng: np.random.Generator) -> Any:
         """The next state. `x` is already in the trace, so the user's function gets a copy."""
@@ -129,6 +134,27 @@ class FreeKernel(_Kernel):
         if self._log_f is None:
             return None
         return np.array([checked_log_f(self._log_f, state) for state in states.tolist()])
+
+    def dispersed(
+        self, near: np.ndarray, count: int, steps: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Where chains settle that start at real-valued states, stretched away from their mean.
+
+        Only log f can tell whether such a state is valid, and a step might never return from one
+        that is not.
+        """
+        if self._log_f is None or (points := unboxed(near)).dtype.kind != "f":
+            return near[:0]
+        centre, like, found = points.mean(axis=0), near[0], [near[:0]]
+        lowest = min(checked_log_f(self._log_f, state) for state in near) - LOWEST
+        for stretch, point in zip(STRETCHES, rng.choice(points, len(STRETCHES)), strict=True):
+            far = np.asarray(centre + stretch * (point - centre), points.dtype)
+            with suppress(InputError, TypeError), np.errstate(all="ignore"):
+                start = far if isinstance(like, np.ndarray) else type(like)(far.tolist())
+                if checked_log_f(self._log_f, start) > -np.inf:
+                    end = trace_of(self, boxed([start]), steps // 4, steps // 4, rng)[0]
+                    found += [end] if checked_log_f(self._log_f, end[0]) > lowest else []
+        return np.concatenate(found)
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         return PythonRun(self, self._path, starts, streams)
