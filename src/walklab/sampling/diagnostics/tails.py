@@ -35,7 +35,7 @@ def unseen_tail(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
 def unseen_stays(shares: np.ndarray) -> np.ndarray:
     """The same, from the shares of at least `FEWEST_SUMS` of the longest stays, by stay and entry.
 
-    A stay at one state counts as one value. Batches would cut a long one into many that look harmless.
+    A stay at one state counts as one value. Batches would cut a long one into harmless pieces.
     """
     largest = _largest(shares)
     return np.max([_beyond(largest, count) for count in STAY_COUNTS], axis=0)
