@@ -1,8 +1,12 @@
 """One mixing time, split over jobs."""
 
+import multiprocessing
+import os
+import signal
+
 import pytest
 import scipy.sparse as sp
-from references.commands import tables, walklab
+from references.commands import tables, walklab, warm_jobs
 
 from benchmarks._graphs import social
 from walklab.chains import split
@@ -10,7 +14,7 @@ from walklab.errors import InputError
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planning import batches
 from walklab.pipeline.planning.planner import plan_command
-from walklab.pipeline.running import pieces, preparing
+from walklab.pipeline.running import computing, pieces, preparing
 from walklab.pipeline.running.executor import Executor
 from walklab.pipeline.running.store import Store
 
@@ -62,6 +66,23 @@ def test_the_joining_job_adds_up_the_stored_shares_and_redoes_only_a_lost_one(
     assert found["t_mix_lower"] == found["t_mix_upper"]
 
 
+def test_a_piece_whose_process_is_killed_is_tried_once_more(tmp_path, monkeypatch):
+    def die_the_first_time(executor, piece):
+        with (tmp_path / "tries").open("a") as tries:
+            print(piece.key, file=tries)
+        if (tmp_path / "tries").read_text().count("\n") == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    plan = plan_command(CYCLES)
+    choice = preparing.choose_run(plan, Results(tmp_path), 1, pieces=3)
+    preparing.make_ready(plan, choice)
+    monkeypatch.setattr(pieces, "compute_piece", die_the_first_time)
+    monkeypatch.setattr(multiprocessing, "Process", multiprocessing.get_context("fork").Process)
+    computing.compute_batch(choice.run, "piece-2")
+    assert (tmp_path / "tries").read_text().split() == choice.schedule.batches["piece-2"].keys * 2
+    assert not choice.run.failures()
+
+
 def test_pieces_on_a_cluster_give_the_tables_of_one_job(tmp_path, study_of):
     sp.save_npz("social.npz", social(12_000).adjacency)
     study_of(*LARGE)
@@ -74,7 +95,8 @@ def test_pieces_on_a_cluster_give_the_tables_of_one_job(tmp_path, study_of):
     submit.chmod(0o755)
     flags = ["--executor", "cluster-generic", "--jobs", "2", "--seconds-between-status-checks", "1"]
     flags += ["--cluster-generic-submit-cmd", f"{submit} {{rule}}:{{threads}}:{{resources.mem_mb}}"]
-    walklab("run", *LARGE, "--dir", "split", "--pieces", 2, "--", *flags, cwd=tmp_path)
+    with warm_jobs():
+        walklab("run", *LARGE, "--dir", "split", "--pieces", 2, "--", *flags, cwd=tmp_path)
     assert tables(tmp_path / "split") == tables(tmp_path)
     ran = [line.replace(":", " ").split() for line in (tmp_path / "ran").read_text().splitlines()]
     assert all(int(threads) >= 1 and int(memory) > 500 for _, threads, memory, _ in ran)

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from references.commands import SNAKEMAKE, TINY, walklab
+from references.commands import SNAKEMAKE, TINY, walklab, warm_jobs
 from references.kills import stored
 
 import walklab as wl
@@ -38,7 +38,13 @@ def edit(path, old, new):
 
 
 @pytest.fixture(scope="module")
-def finished_example(tmp_path_factory):
+def warm():
+    with warm_jobs():
+        yield
+
+
+@pytest.fixture(scope="module")
+def finished_example(tmp_path_factory, warm):
     folder = tmp_path_factory.mktemp("my work")
     walklab("init", cwd=folder)
     snakemake(cwd=folder)
@@ -103,7 +109,7 @@ def test_a_rule_follows_its_study_to_other_settings_and_back(example):
     assert (example / "slowest.txt").read_text() == first
 
 
-def test_a_study_waits_for_the_rule_that_makes_its_graph_again(tmp_path):
+def test_a_study_waits_for_the_rule_that_makes_its_graph_again(tmp_path, warm):
     (tmp_path / "Snakefile").write_text(CHAINED)
     for size in (5, 6):
         snakemake("--config", f"size={size}", cwd=tmp_path)
@@ -113,6 +119,13 @@ def test_a_study_waits_for_the_rule_that_makes_its_graph_again(tmp_path):
     assert ",6,6,false," in (tmp_path / "copied.csv").read_text().lower()
     (tmp_path / "cycle.txt").unlink()
     assert "rule cycle" in snakemake("--config", "size=6", cwd=tmp_path)
+
+
+def test_two_studies_that_name_no_file_start_together(tmp_path, warm):
+    tables = (f'study("{" ".join(TINY)} graph.n={n}").table("graphs")' for n in (5, 6))
+    (tmp_path / "Snakefile").write_text(f"{HEAD}rule all:\n    input: {', '.join(tables)}\n")
+    snakemake(cwd=tmp_path)
+    assert len(list(tmp_path.glob("results/*/tables/graphs.csv"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 ROOT = Path(__file__).parents[2]
 WALKLAB = [sys.executable, "-m", "walklab"]
-SNAKEMAKE = [sys.executable, "-m", "snakemake", "-c2"]
+#: As the command `snakemake -c2`, but it spends no time on collecting garbage.
+UNCOLLECTED = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)"
+SNAKEMAKE = [sys.executable, "-c", f"{UNCOLLECTED}; import snakemake.__main__", "-c2"]
 #: A study with one small figure and no compiled code, for tests of the machinery around it.
 TINY = ["experiment=convergence", "claims=walk-counts", "graph=cycle"]
 
@@ -28,6 +32,18 @@ def walklab(*words, cwd, status=0, env=None, command=WALKLAB, **options):
     assert done.returncode == status, printed
     assert "Traceback" not in printed, printed
     return printed
+
+
+@contextmanager
+def warm_jobs():
+    """In this block jobs fork from one process, as `walklab run`'s do, and so import nothing."""
+    from walklab.pipeline.running import launcher, supervisor
+
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ))
+        if sys.platform == "linux":
+            supervisor._start_warm_process(launcher.PRELOADED, stack)
+        yield
 
 
 def tables(folder):

@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ MAX_VALUES = 100_000
 MISREAD_BY_YAML = re.compile(
     r"[0+]\d+|0x[\da-fA-F]+|0b[01]+|\d+(:[0-5]?\d)+|(?!\d+(_000)+$)\d+(_\d+)+"
 )
+_composed: dict[tuple[Any, ...], dict[str, Any]] = {}
 
 
 def _range(start: Any, stop: Any = None, step: Any = 1) -> ChoiceSweep:
@@ -110,7 +112,7 @@ class ConfigFiles:
             if not folder.is_dir():
                 raise InputError(f"There is no folder {folder}; `walklab init` makes one.")
             self.folders.insert(0, folder.resolve())
-            for path in sorted(folder.rglob("*.yaml")):
+            for path in _yaml_in(folder):
                 _check_yaml(path)
 
     def options(self, group: str) -> list[str]:
@@ -148,6 +150,16 @@ class ConfigFiles:
     def _compose(
         self, name: str, overrides: list[str], with_choices: bool = False
     ) -> dict[str, Any]:
+        """Composing is slow, and a Snakefile or a notebook asks for the same many times."""
+        texts = [(str(path), path.read_bytes()) for at in self.folders for path in _yaml_in(at)]
+        request = (name, *overrides, with_choices, *texts)
+        if request not in _composed:
+            _composed[request] = self._compose_afresh(name, overrides, with_choices)
+        return deepcopy(_composed[request])
+
+    def _compose_afresh(
+        self, name: str, overrides: list[str], with_choices: bool
+    ) -> dict[str, Any]:
         first = next(at for at in self.folders if (at / f"{name}.yaml").exists())
         others = [QuotedString(f"file://{at}", Quote.single).with_quotes() for at in self.folders]
         search = f"hydra.searchpath=[{','.join(others)}]"
@@ -160,6 +172,11 @@ class ConfigFiles:
             why = str(error).split("Config search path")[0].strip()
             raise InputError(f"The config does not compose. {why}") from None
         return tree
+
+
+def _yaml_in(folder: Path) -> list[Path]:
+    """Those in linked folders too, one level down, where Hydra's groups are."""
+    return sorted({*folder.rglob("*.yaml"), *folder.glob("*/*.yaml")})
 
 
 def _check_yaml(path: Path) -> None:

@@ -19,13 +19,15 @@ def compute_batch(run: FrozenRun, batch: str) -> None:
     """Leave each case of the batch in the store, or a record of why it broke."""
     keys = list(run.batch(batch)[0])
     (run.folder / "progress" / batch).unlink(missing_ok=True)
+    # A piece that dies gets a second try, since each job of the next round would have to redo it.
+    retries = int(batch.startswith(PIECE))
     while (done := run.cases_counted(batch)) < len(keys):
         child = multiprocessing.Process(target=_work, args=(run.results, run.name, batch, done))
         child.start()
         child.join()
         if child.exitcode == STOPPED:
             sys.exit(STOPPED)
-        if (done := run.cases_counted(batch)) < len(keys):
+        if (done := run.cases_counted(batch)) < len(keys) and (retries := retries - 1) < 0:
             run.record_failure(keys[done], Failure(_cause_of_death(child.exitcode or 0)))
             run.count_case(batch)
 

@@ -207,9 +207,10 @@ class Studies:
         Snakemake leaves a job that waits for a checkpoint alone while that job's output exists,
         even if the checkpoint has never run. Only a newer input further up sets them both going.
         """
-        path = MARKS / f"{name}.due"
+        # In a folder of its own: Snakemake lists a folder once, and misses files made later.
+        path = MARKS / name / "due"
         if self.workflow.is_main_process:
-            MARKS.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(uuid.uuid4().hex)  # Snakemake passes over a new file with old content.
             os.utime(path, None if is_due else (1, 1))
         return str(path)
