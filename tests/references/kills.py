@@ -76,7 +76,7 @@ def main(kills, seed=0):
             folder, family, kept, moments = Path(scratch), [], {}, []
             # Each study is killed until one of its runs gets to the end first.
             while True:
-                process, moment = start(folder), rng.uniform(0, seconds)
+                process, moment = start(folder), rng.uniform(0, seconds / (1 + len(moments) / 4))
                 with suppress(subprocess.TimeoutExpired):
                     assert process.wait(moment if done < kills else None) == 0, (
                         process.stderr.read()
@@ -87,6 +87,9 @@ def main(kills, seed=0):
                 kept, done = stored(folder), done + 1
                 moments.append(f"{way} at {moment:.1f} s")
             assert tables(folder) == expected and not survivors(family)
+            if not moments:  # Runs are quicker than the first was, as on a machine that was busy.
+                seconds = min(seconds, moment)
+                continue
             print(f"{done} kills; the tables are right after: {', '.join(moments)}", flush=True)
 
 
