@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ import scipy.sparse as sp
 from references.spectra import birth_death, cycles
 
 import walklab as wl
-from walklab.chains.eigen import eigenpairs, krylov, parts, rim
+from verify.spectra import drift_and_rotor, shuffled_streak
+from walklab.chains.eigen import dense, eigenpairs, krylov, parts, rim
 from walklab.chains.eigen.arnoldi import Arnoldi
 from walklab.chains.eigen.lanczos import TOP, Lanczos
 from walklab.chains.eigen.tiny_gap import TinyGap
@@ -201,3 +203,22 @@ def test_an_undirected_walk_has_the_structure_of_its_bare_matrix():
         assert np.array_equal(found.periods, bare.periods)
         seen.add(found.period)
     assert seen == {None, 1, 2}
+
+
+@pytest.mark.parametrize("seed", [36, 51, 62, 111])
+def test_the_ceiling_allows_for_how_far_rounding_moves_an_eigenvalue(hurried, monkeypatch, seed):
+    monkeypatch.setattr(parts, "is_small", lambda chain: False)
+    known = drift_and_rotor(np.random.default_rng(seed), 96)
+    assert np.abs(known.values).max() <= wl.spectrum(known.chain).slem_upper
+
+
+def test_one_nudge_that_happens_to_move_nothing_is_not_believed(monkeypatch):
+    def first_is_still(chain, *purpose):
+        if purpose == (2, 1):
+            return SimpleNamespace(standard_normal=np.zeros)
+        return np.random.default_rng(purpose)
+
+    monkeypatch.setattr(dense, "generator", first_is_still)
+    known = shuffled_streak(np.random.default_rng(0), 4)
+    found = wl.spectrum(known.chain)
+    assert 1e-9 < abs(found.slem - known.values[0]) <= found.slem_error < 1e-2

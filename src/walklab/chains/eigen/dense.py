@@ -1,7 +1,8 @@
 """Every eigenvalue of an irreversible class, by the QR algorithm, with an estimate of the error.
 
 Such a matrix may be so far from normal that rounding moves its eigenvalues by tenths. So it is
-solved twice, the second time under a random perturbation far above rounding.
+solved again under a random perturbation far above rounding. One such nudge in a thousand happens
+to leave a sensitive eigenvalue where rounding put it, so several are tried.
 """
 
 import numpy as np
@@ -17,6 +18,8 @@ from walklab.native.threads import in_parallel
 from walklab.progress import announce
 
 NUDGE = 256 * EPSILON
+NUDGES = 4
+QUICK, SENSITIVE = 256, 1e-11  # a class with more states gets one nudge if that moves its rim less
 TRUSTED = 1e-2  # an error beyond this, estimated from a small perturbation, means nothing
 STEADY = 1e-9  # a value that moves less has not merely landed beside another by accident
 ILL_CONDITIONED = "the matrix is so far from normal that rounding moves its eigenvalues"
@@ -29,23 +32,28 @@ def dense_spectrum(block: Chain, period: int) -> ClassSpectrum:
     if period and (root := np.sqrt(stationary(block).pi)).min() > 1e-140:
         # In this scaling the matrix has norm 1, and a drift no longer makes it far from normal.
         matrix *= root[:, None] / root
-    noise = generator(block).standard_normal(matrix.shape)
-    noise *= NUDGE * max(1, np.linalg.norm(matrix) / np.sqrt(block.n))
-    noise += matrix
-    values, nudged = (
-        without_roots(found, period) for found in in_parallel(np.linalg.eigvals, [matrix, noise])
-    )
-    del noise
-    moved = np.array([np.abs(nudged - value).min() for value in values])
+    size = NUDGE * max(1, np.linalg.norm(matrix) / np.sqrt(block.n))
+
+    def solved(nudge: int) -> np.ndarray:
+        noise = size * generator(block, 2, nudge).standard_normal(matrix.shape) if nudge else 0
+        return without_roots(np.linalg.eigvals(matrix + noise), period)
+
     # Rounding scatters a Jordan block of size m about m/ln(256) times as far as the nudge adds.
     safety, rounding = max(10, block.n / 2), (block.n + 16) * EPSILON
+    values, *nudged = in_parallel(solved, range(2))
+    moved = _distances(values, nudged[0])
+    if block.n <= QUICK or SENSITIVE < moved[np.argmax(np.abs(values))] < TRUSTED / safety:
+        nudged += in_parallel(solved, range(2, 1 + NUDGES))
+        moved = np.max([_distances(values, others) for others in nudged], axis=0)
     # It also splits a repeated real eigenvalue into complex ones, which the nudge moves further.
     real = bool((np.abs(values.imag) <= np.minimum(2 * moved, TRUSTED / 10) + rounding).all())
 
     def largest(measure: Measure) -> Range:
         heights = measure(values)
         peak = heights.max()
-        shift = max(moved[np.argmax(heights)], abs(measure(nudged).max() - peak))
+        shift = max(
+            moved[np.argmax(heights)], *(abs(measure(each).max() - peak) for each in nudged)
+        )
         error = safety * shift + rounding
         # A value further outside the unit circle than its error refutes the estimate of that error.
         if error < TRUSTED and peak - error <= 1:
@@ -64,6 +72,12 @@ def dense_spectrum(block: Chain, period: int) -> ClassSpectrum:
         confirmed=ranges[0].high < np.inf,
         estimated=True,
     )
+
+
+def _distances(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each of `values` to the nearest of the `others`."""
+    parts = np.array_split(values, 1 + len(values) // 64)
+    return np.concatenate([np.abs(part[:, None] - others).min(axis=1) for part in parts])
 
 
 def _residual(matrix: np.ndarray, value: complex, rng: np.random.Generator) -> float:

@@ -2,7 +2,8 @@
 
 Arnoldi's method runs from the right and from the left. Each run bounds the modulus from above, and
 both would have to be unlucky to miss an eigenvalue. From below, the modulus is bounded by a Ritz
-value less its residual times its condition number, which the two eigenvectors give.
+value less its residual times its condition number, which the two eigenvectors give. That number
+also widens the bound from above, since it tells how far rounding can move an eigenvalue.
 """
 
 import math
@@ -107,9 +108,13 @@ def _judged(right: Dominant, left: Dominant) -> ClassSpectrum:
     if near and modulus - error > min(ceiling, 1):
         near, ceiling = False, 1.0
     enclosed = min(ceiling, 1) - modulus < CONFIRMED
+    # The runs bound the eigenvalues of a rounded matrix, which may lie inside the true ones.
+    ceiling = max(
+        ceiling + SAFETY * 16 * EPSILON / overlap, (residual < TOLERANCE) * (modulus + error)
+    )
     return ClassSpectrum(
         right.values,
-        (Range(modulus - error if near else 0.0, max(ceiling, near * (modulus + error))),) * 3,
+        (Range(modulus - error if near else 0.0, ceiling),) * 3,
         residual,
         "Arnoldi",
         real=False,

@@ -20,12 +20,13 @@ from walklab.errors import OutOfReach
 from walklab.graphs.graph import Graph
 
 MOST_ENTRIES = 20_000_000
+FILL = 100  # times the chain's own moves; more come from a hub, which no normal matrix has
 
 
 def singular_pair(chain: Chain) -> tuple[float, np.ndarray, np.ndarray]:
     """The ceiling, with guesses at the right and the left eigenvector, or `OutOfReach`."""
     arrivals = np.bincount(chain.links.indices).astype(float)
-    if chain.jumps is not None or arrivals @ arrivals > MOST_ENTRIES:
+    if chain.jumps is not None or arrivals @ arrivals > min(MOST_ENTRIES, FILL * arrivals.sum()):
         raise OutOfReach("A step forward and a step back make too many moves to list.")
     law = stationary(chain)
     if not (law.error < 1e-7 and law.pi.min() > 1e-140):
