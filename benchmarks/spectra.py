@@ -10,6 +10,7 @@ give the largest difference from the peer, relative for laws and times.
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -105,11 +106,12 @@ def lu_times(adjacency: sp.csr_array) -> np.ndarray:
 def compare(
     work: str, given: Any, ours: Callable, peers: dict[str, Callable], target: str = ""
 ) -> Iterator[Row]:
-    """A row for each peer. Whatever takes under a second is timed at its best of three."""
+    """A row for each peer. What takes under a second is timed at its best of 3 to 20 calls."""
 
     def timed(call: Callable) -> Any:
         once = time_call(lambda: call(given), repeats=1)
-        return time_call(lambda: call(given)) if once.seconds < 1 else once
+        repeats = int(np.clip(0.3 / once.seconds, 3, 20))
+        return time_call(lambda: call(given), repeats) if once.seconds < 1 else once
 
     mine = timed(ours)
     if not peers:
@@ -142,17 +144,18 @@ def spectra() -> Iterator[Row]:
             work = f"λ₂ and λ_min, {name.split('.')[0]}"
             yield from compare(work, graph.adjacency, both_ends, tight)
     inverted = {"eigsh, shift-invert": shift_invert}
-    for rows, cols, target in ((300, 300, "1×"), (1_000, 1_000, ""), (1, 100_000, "1×")):
+    for rows, cols, target in ((300, 300, "1×"), (1_000, 1_000, "1×"), (1, 100_000, "1×")):
         work = f"λ₂ and λ_min, {rows:,} × {cols:,} grid"
         yield from compare(work, families.grid(rows, cols).adjacency, both_ends, inverted, target)
     for n in (10_000, 100_000):
         core = families.web(n).largest_component()
         work = f"slem, directed web, {core.n:,} nodes"
-        for name, peer, target in (
-            ("eigs, from both sides", arpack_slem_and_condition, "1×"),
-            ("eigs, with no error estimate", arpack_slem, ""),
-        ):
-            yield from compare(work, core.adjacency, slem, {name: peer}, target)
+        peers = {
+            "eigs, from both sides": arpack_slem_and_condition,
+            "eigs, with no error estimate": arpack_slem,
+        }
+        both, one = compare(work, core.adjacency, slem, peers, "1×")
+        yield from (both, replace(one, target=""))
 
 
 def reports() -> Iterator[Row]:
@@ -174,17 +177,19 @@ def laws_and_times() -> Iterator[Row]:
 
     for n, target in ((200, ""), (2_000, "5×"), (4_000, "")):
         matrix = np.random.default_rng(0).dirichlet(np.ones(n), n)
-        work, peer = f"π, dense, {n:,} states", {"QuantEcon gth_solve": quantecon.gth_solve}
+        work = f"π, dense, {n:,} states"
+        peer = {"QuantEcon gth_solve": quantecon.gth_solve} if n <= 2_000 else {}
         yield from compare(work, matrix, lambda m: wl.stationary(wl.Chain(m)).pi, peer, target)
     superlu = "spsolve, which subtracts"
     for side in (100, 300):
         grid, name = uneven_grid(side), f"irreversible {side} × {side} grid"
-        yield from compare(f"π, {name}", grid, law, {superlu: lu_law})
+        yield from compare(f"π, {name}", grid, law, {superlu: lu_law}, "1×")
         yield from compare(
             f"Hitting times, {name}",
             grid,
             lambda a: wl.hitting_times(walk(a), 0).times[1:],
             {superlu: lu_times},
+            "1×",
         )
     for n in (10_000, 100_000):
         core = families.web(n).largest_component()
@@ -202,6 +207,7 @@ def laws_and_times() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     wl.bottleneck(walk(families.torus(50, 51).adjacency))
+    wl.spectrum(walk(families.grid(1, 3_000).adjacency))
     wl.stationary(walk(uneven_grid(20)))
     quantecon.gth_solve(np.full((2, 2), 0.5))
     yield from spectra()

@@ -11,13 +11,14 @@ from references.spectra import (
     cycles,
     exact_law,
     exact_visits,
+    forbid_elimination,
     fractions,
     seeds,
     walk,
 )
 
 import walklab as wl
-from walklab.chains.solvers import elimination
+from walklab.chains.solvers import elimination, stopped
 from walklab.graphs import families
 
 
@@ -156,3 +157,33 @@ def test_kemeny_is_bracketed_where_elimination_does_not_fit(lazy, monkeypatch):
     found = wl.kemeny_constant(wl.random_walk(families.hypercube(k), lazy))
     assert found.lower < truth < found.upper < 1.05 * truth
     assert 0 < found.failure_probability <= 2e-9
+
+
+def test_kemeny_of_a_large_irreversible_chain_is_refused_with_the_reason(monkeypatch):
+    forbid_elimination(monkeypatch)
+    with pytest.raises(wl.OutOfReach, match="only for a reversible"):
+        wl.kemeny_constant(wl.Chain(cycles(9_000, 4, 0)))
+
+
+def faint_ladder():
+    """The top is entered with a flow of 1e-450, and left with a chance of 1e-280."""
+    moves = np.diag(np.full(3, 1e-150), 1)
+    moves[:, 0], moves[3, 3] = [1, 1, 1, 1e-280], 1
+    return moves
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [3, 2, 1, 0], [2, 1, 3, 0]])
+def test_a_flow_that_underflows_still_counts(order):
+    moves = np.pad(faint_ladder(), (0, 2))
+    moves[0, 4] = 1e-280
+    moves[3:] = np.eye(6)[[5, 4, 5]]
+    order = [*order, 4, 5]
+    found = wl.absorption(wl.Chain(moves[order][:, order], order))
+    assert found.to_dict()[0][5] == pytest.approx(1e-170, rel=1e-12, abs=0)
+    law = wl.stationary(wl.Chain(faint_ladder()[order[:4]][:, order[:4]]))
+    assert law.pi[order.index(3)] == pytest.approx(1e-170, rel=1e-12, abs=0)
+
+
+def test_a_flow_that_underflows_is_not_vouched_for_where_decimals_are_too_slow(monkeypatch):
+    monkeypatch.setattr(stopped, "MOST_WORK", 0)
+    assert wl.stationary(wl.Chain(faint_ladder())).error == math.inf

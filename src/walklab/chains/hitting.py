@@ -13,9 +13,9 @@ import numpy as np
 from walklab.chains.cache import remembered, require_chain
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.electrical.trace import kemeny_bounds
-from walklab.chains.reversibility import reversibility
+from walklab.chains.reversibility import balancing_law
 from walklab.chains.solvers.dense_blocks import LEAST_PIVOT
-from walklab.chains.solvers.elimination import TooLarge
+from walklab.chains.solvers.elimination import TooLarge, planned
 from walklab.chains.solvers.stopped import Solution, Stopped
 from walklab.chains.stationary import stationary, transient_states
 from walklab.chains.structure import structure
@@ -200,7 +200,8 @@ def kemeny_constant(chain: Chain) -> MeanTime:
     Every state of `chain` must reach every other. The result has a `value` and a relative `error`.
 
     A reversible chain that is too large to eliminate gets bounds from random vectors instead, which
-    aim at a relative error of 1% and carry a `failure_probability`.
+    aim at a relative error of 1% and carry a `failure_probability`. Any other chain of that size
+    raises `OutOfReach`.
 
     >>> round(kemeny_constant(Chain([[0.5, 0.5], [0.5, 0.5]])).value, 12)
     1.0
@@ -210,6 +211,9 @@ def kemeny_constant(chain: Chain) -> MeanTime:
             "Kemeny's constant needs every state to reach every other, and this chain has "
             f"{len(structure(chain).closed):,} classes. Take the largest component."
         )
+    bounded = chain.held and chain.jumps is None and balancing_law(chain) is not None
+    if not bounded and (chain.n > DENSE_LIMIT or not chain.held):
+        _require_elimination(chain)
     law, durations = stationary(chain), _durations(chain)
     inside = ~transient_states(chain)
     inside[np.argmax(law.pi)] = False
@@ -217,7 +221,7 @@ def kemeny_constant(chain: Chain) -> MeanTime:
     try:
         trace = stopped.elimination.trace(durations[inside])
     except TooLarge:
-        if not (chain.held and chain.jumps is None and reversibility(chain).reversible):
+        if not bounded:
             raise
         lower, upper, failure = kemeny_bounds(chain, law.pi)
         error = (upper - lower) / (2 * lower)
@@ -226,6 +230,18 @@ def kemeny_constant(chain: Chain) -> MeanTime:
     value = trace - float(law.pi @ times.values)
     cancellation = trace / value if value else 0.0
     return MeanTime(value, (law.error + 2 * times.error) * cancellation, times.method)
+
+
+def _require_elimination(chain: Chain) -> None:
+    """Refuse Kemeny's constant before any time is spent on the stationary law."""
+    try:
+        planned(chain.links_through_hub())
+    except OutOfReach:
+        raise TooLarge(
+            "Kemeny's constant is out of reach: this chain is too large to eliminate, and walklab "
+            "can bound it only for a reversible matrix with no jumps, such as the walk on an "
+            "undirected graph. hitting_times still gives the mean time to any one target."
+        ) from None
 
 
 def _durations(chain: Chain) -> np.ndarray:

@@ -201,7 +201,7 @@ def _visits_between_returns(chain: Chain) -> Solution:
         inside = recurrent & (visits == 0)
         stopped = Stopped(chain, inside)
         try:
-            solved = stopped.solve(stopped.forward(visits)[inside], left=True)
+            solved = stopped.solve(stopped.forward(visits)[inside], left=True, shares=True)
         except Trapped as trap:
             # That state outweighs the ground beyond the range of floats, so it takes its place.
             if (regroundings := regroundings + 1) > REGROUNDINGS:

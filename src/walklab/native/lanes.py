@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import models, register_model
 
 from walklab.native.jit import intrinsic, kernel
@@ -19,6 +20,8 @@ ROW_BYTES = 128
 WIDTH = ROW_BYTES // 8
 # Adding this and taking it away again turns denormal numbers, which are slow, into 0.
 FLUSH = 1e-280
+
+trailing_zeros: Any = numbers.trailing_zeros  # Its stubs count the typing context as an argument.
 
 
 class Lanes(types.Type):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from walklab.chains.solvers.dense_blocks import LEAST_PIVOT, TASK, Trapped
 from walklab.chains.solvers.ordering import Plan
@@ -23,6 +22,7 @@ from walklab.native.lanes import (
     plus,
     splat,
     store,
+    trailing_zeros,
 )
 from walklab.progress import announce
 
@@ -238,7 +238,7 @@ def _note(
 
     The queue's first row has a bit for each state, and its second a bit for each word of the first.
     """
-    waits, later[reached] = np.int64(j < earlier), j
+    waits, later[reached] = int(j < earlier), j
     queue[0, j >> 6] |= waits << (j & 63)
     queue[1, j >> 12] |= waits << (j >> 6 & 63)
     return waiting + waits, reached + 1 - waits

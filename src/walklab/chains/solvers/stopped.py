@@ -76,21 +76,22 @@ class Stopped:
             return Elimination(_dense_block(self.moves, self.inside), self._exits)
         return Elimination(self._rates, self._exits)
 
-    def solve(self, gains: np.ndarray, left: bool = False) -> Solution:
+    def solve(self, gains: np.ndarray, left: bool = False, shares: bool = False) -> Solution:
         """x with Ax = `gains`, or xA = `gains` if `left`. No gain is negative.
 
-        Several columns of gains are always eliminated, since they share that work.
+        Several columns of gains are always eliminated, since they share that work. The error is
+        for entries above 1e-290 or, if only their `shares` matter, above that much of their sum.
         """
         cheap = self.moves is not None and (self.n <= ALWAYS_ELIMINATE or _is_dense(self.moves))
         if cheap or gains.ndim > 1 or "elimination" in vars(self):
-            return self._eliminate(gains, left)
+            return self._eliminate(gains, left, shares)
         quick = None
         if self.moves is None or depth_from_first(self.moves) < DEEP:
             quick = self._iterate(gains, left, SHORT_TRY)
             if quick.error <= ACCURACY:
                 return quick
         with suppress(TooLarge):
-            return self._eliminate(gains, left)
+            return self._eliminate(gains, left, shares)
         if quick is not None and np.isfinite(quick.error):
             return quick
         products = int(np.clip(ITERATION_WORK / self.chain.step_cost, 2 * SHORT_TRY, 30_000))
@@ -107,13 +108,15 @@ class Stopped:
         assert self.moves is not None
         return self.moves[self.inside][:, self.inside]
 
-    def _eliminate(self, gains: np.ndarray, left: bool) -> Solution:
+    def _eliminate(self, gains: np.ndarray, left: bool, shares: bool) -> Solution:
         factors, ones = self.elimination, np.ones(self.n)
         solve = factors.solve_left if left else factors.solve
         with np.errstate(over="ignore", invalid="ignore"):
             values = _finite(solve(gains))
             times = values if np.array_equal(gains, ones) else solve(ones)
-            lost = _underflow(values, times, left) * factors.rounding / EPSILON
+            weight = 1 + (values.sum() if left else values.max(initial=0))
+            counted = np.maximum(values.T, LEAST_PIVOT * (weight if shares else 1))
+            lost = _underflow(weight, times, counted) * factors.rounding / EPSILON
         if lost <= factors.rounding / 8:
             return Solution(values, factors.rounding, ELIMINATION)
         assert self.moves is not None
@@ -149,17 +152,14 @@ def _finite(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _underflow(values: np.ndarray, times: np.ndarray, left: bool) -> float:
-    """The most that one underflow at each state can do to `values`, relative to those above 1e-290.
+def _underflow(weight: float, times: np.ndarray, values: np.ndarray) -> float:
+    """The most that one underflow at each state can do to `values`, relative to their size.
 
-    A rate that is off by the smallest float acts as a gain of that much times the values. `times`
+    A rate that is off by the smallest float acts as a gain of at most `weight` times that. `times`
     is the solution for a gain of 1 at every state.
     """
-    weight = 1 + (values.sum() if left else values.max(initial=0))
     root = math.sqrt(SMALLEST_NORMAL) * math.sqrt(EPSILON)  # In halves, to stay within range.
-    return float(
-        np.max(root * times / np.maximum(values.T, LEAST_PIVOT), initial=0) * (root * weight)
-    )
+    return float(np.max(root * times / values, initial=0) * (root * weight))
 
 
 def _is_dense(moves: sp.csr_array) -> bool:
