@@ -23,12 +23,12 @@ from benchmarks.harness import DATA, WALKLAB, Row, Timing, time_call, time_comma
 
 ALPHAS = ",".join(f"{i / 101:.4f}" for i in range(1, 101))
 AS_SHIPPED = ("mixing", "cutoff", "phase-transition", "proposals", "variable-selection")
-BY_SIZE = {
-    "experiment=convergence graph=small_world graph.n={}": (300, 3_000, 30_000),
-    "experiment=mixing graph=small_world graph.n={}": (300, 3_000, 30_000),
-    "experiment=pagerank alpha=0.05,0.15,0.5 graph.n={}": (1_000, 10_000, 100_000),
-    "experiment=metropolis k=8,12,16 T={}": ("1e4", "1e5", "1e6"),
-}
+LARGE = (
+    "experiment=convergence graph=small_world graph.n=30000",
+    "experiment=mixing graph=small_world graph.n=30000",
+    "experiment=pagerank alpha=0.05,0.15,0.5 graph.n=100000",
+    "experiment=metropolis k=8,12,16 T=1e6",
+)
 JOB_EACH = f"""
 rule all:
     input: expand("{{i}}.done", i=range(40))
@@ -83,8 +83,7 @@ def _studies(scratch: Path) -> Iterator[Row]:
             yield Row(
                 f"All claims on {name}, three `alpha`", "pipeline", timing, target="≤ 120 s, 2 GB"
             )
-    sized = [words.format(size) for words, sizes in BY_SIZE.items() for size in sizes]
-    for words in [*(f"experiment={name}" for name in AS_SHIPPED), *sized]:
+    for words in [*(f"experiment={name}" for name in AS_SHIPPED), *LARGE]:
         shutil.rmtree(scratch / "each", ignore_errors=True)
         yield Row(f"`{words}`", "pipeline", run(scratch / "each", *words.split()))
 

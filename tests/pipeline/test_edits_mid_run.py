@@ -1,5 +1,7 @@
 """A file that is edited while a study runs never leaves a result under the wrong key."""
 
+import builtins
+import os
 import shutil
 from pathlib import Path
 
@@ -121,19 +123,41 @@ def test_rows_from_two_versions_of_a_file_never_share_a_table(study_of, model, r
         assert list(study_of(*words.split())["model"]["B"]) == [b, b]
 
 
-def test_a_file_that_changes_between_two_reads_of_one_case(study_of, model):
-    edit = "import os\nREADS = []\nedit = lambda b: os.system(f'echo {b} > b.txt')\n"
-    model.write_text(f"{TEXT}{edit}measure = lambda chain: {{'B': [B(), edit(2), B(), edit(0)]}}")
-    Path("b.txt").write_text("0\n")
-    with pytest.raises(InputError, match=r"b\.txt changed"):
-        study_of(*MEASURE.split())
+def test_a_file_that_changes_between_two_reads_of_one_case(study_of, model, monkeypatch):
+    model.write_text(f"{TEXT}measure = lambda chain: {{'B': [B(), edit(2), B(), edit(0)]}}")
+    with Path("b.txt").open("r+b", buffering=0) as editor:
+        edit = lambda b: os.pwrite(editor.fileno(), b"%d" % b, 0)  # noqa: E731
+        monkeypatch.setattr(builtins, "edit", edit, raising=False)
+        with pytest.raises(InputError, match=r"b\.txt changed"):
+            study_of(*MEASURE.split())
+
+
+def test_code_may_read_what_another_program_wrote_for_it(study_of, model):
+    model.write_text(
+        "import os, tempfile\nREADS = []\n"
+        "def measure(chain):\n"
+        "    with tempfile.TemporaryDirectory() as folder:\n"
+        "        os.system(f'echo 7 > {folder}/out')\n"
+        "        return {'B': int(open(f'{folder}/out').read())}"
+    )
+    study = study_of(*MEASURE.split())
+    assert (study["model"]["B"][0], study.provenance["notes"]) == (7, [])
+    assert plan_command(MEASURE.split()).study == study.path.name
+    model.write_text(
+        f"import os\nREADS = []\n{TEXT}"
+        "measure = lambda chain: {'B': [os.system(f'echo {chain.n} > b.txt'), B()]}"
+    )
+    study = study_of(*MEASURE.replace("path3", "path3,bowtie").split())
+    assert list(study["model"]["B"]) == [0, 3, 0, 5]
+    assert "b.txt changed" in study.provenance["notes"][0]
 
 
 def test_code_may_keep_a_file_of_its_own_between_cases(study_of, model):
     model.write_text(
-        "def measure(chain):\n"
+        "import os\ndef measure(chain):\n"
         "    b = int(open('b.txt').read())\n"
-        "    print(b + 1, file=open('b.txt', 'w'), flush=True)\n"
+        "    print(b + 1, file=open('b.new', 'w'), flush=True)\n"
+        "    os.replace('b.new', 'b.txt')\n"
         "    return {'B': b}"
     )
     assert list(study_of(*MEASURE.replace("path3", "path3,star").split())["model"]["B"]) == [0, 1]

@@ -97,6 +97,18 @@ QUESTIONS = {
     "a missing package": (MISSING.replace("more", "folder"), True),
     "a package's data": ("import pkgutil\nB = len(pkgutil.get_data('lib', 'data'))", True),
     "an ending like numba's": ("B = len(open('a' + '.nbt').read())", True),
+    "a link in its own folder": (
+        "with tempfile.TemporaryDirectory() as own:\n"
+        "    os.symlink(Path('lib/da' + 'ta').absolute(), f'{own}/link')\n"
+        "    B = len(open(f'{own}/link').read())",
+        True,
+    ),
+    "a namesake of its own file": (
+        "with tempfile.TemporaryDirectory() as own:\n"
+        "    Path(own, 'a' + '.nbt').touch()\n"
+        "B = len(open('a' + '.nbt').read())",
+        True,
+    ),
     "a library by name": (
         "B = __import__('pyarrow').OSFile('lib/data').size()",
         False,

@@ -76,7 +76,7 @@ def main(kills, seed=0):
             folder, family, kept, moments = Path(scratch), [], {}, []
             # Each study is killed until one of its runs gets to the end first.
             while True:
-                process, moment = start(folder), rng.uniform(0, seconds / (1 + len(moments) / 4))
+                process, moment = start(folder), rng.uniform(0, seconds)
                 with suppress(subprocess.TimeoutExpired):
                     assert process.wait(moment if done < kills else None) == 0, (
                         process.stderr.read()

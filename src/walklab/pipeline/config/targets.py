@@ -295,12 +295,12 @@ class CustomTarget(UsersFile, OnBits):
     def build(self, task: Task) -> Named:
         k = task["k"]
         target = _on_bits().as_target(self.load(task)["log_f"], k, self.vectorised)
+        self.note_returned({"k": k}, _problems().some_values(target))
         if unseen_by(watching.active[-1]) and self.is_known_by_its_result(task):
             # The case then works from this table, whatever becomes of the files that gave it.
             table = _on_bits().log_f_table(target)
-            self.note_returned({"k": k}, sha256(table.tobytes()).hexdigest())
+            self.note_returned({"k": k, "states": "all"}, sha256(table.tobytes()).hexdigest())
             return Named(_on_bits().as_target(table, k))
-        self.note_returned({"k": k}, _problems().some_values(target))
         return Named(target)
 
     def is_known_by_its_result(self, task: Task) -> bool:

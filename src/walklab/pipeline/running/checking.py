@@ -4,6 +4,7 @@ A key is made while planning, and files can be edited at any time after that. So
 what it was given before it is stored, and the cases are checked against each other when gathered.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from typing import Any
 from walklab.errors import InputError
 from walklab.io.options import input_files
 from walklab.pipeline.planning.cases import Case
-from walklab.pipeline.user_code.loading import unseen_by, watched
+from walklab.pipeline.user_code.loading import past_python, unseen_by, watched
 from walklab.pipeline.user_code.reads import UNWATCHED, stamp, version_of
+from walklab.pipeline.user_code.watching import Watch
 
 
 @dataclass
@@ -23,7 +25,7 @@ class Trace:
 
     #: Pairs of a path and its stamp; see `reads.py`.
     reads: set[tuple[str, str]] = field(default_factory=set)
-    #: The files whose content it took in, and those that it wrote.
+    #: The files whose content it took in, which must not change unless it wrote them itself.
     opened: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     #: Pairs of a call, such as "ladder.py n=5", and a digest of the graph or log f that it gave.
@@ -32,6 +34,14 @@ class Trace:
     def add(self, result: dict[str, Any]) -> None:
         for name, known in vars(self).items():
             known.update(tuple(x) if isinstance(x, list) else x for x in result.get(name, ()))
+
+    def add_own(self, watch: Watch) -> None:
+        self.reads.update(watch.reads().items())
+        self.written |= watch.written
+        self.returned |= watch.returned
+        self.opened.update(map(os.path.abspath, watch.sources))
+        # Code that can write unseen may itself have changed a file that it opened.
+        self.opened.update(() if past_python(watch) else watch.opened_files())
 
     def to_data(self) -> dict[str, list[Any]]:
         return {name: sorted(known) for name, known in vars(self).items() if known}
@@ -72,7 +82,7 @@ def tracing(case: Case, trace: Trace) -> Iterator[None]:
                 try:
                     yield
                 finally:
-                    trace.add(watch.to_data())
+                    trace.add_own(watch)
                     if not case.returns and unseen_by(watch):
                         trace.reads.add((next(iter(sources)), UNWATCHED))
         else:

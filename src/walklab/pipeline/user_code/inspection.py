@@ -147,7 +147,7 @@ def _returned(folder: Path, group: str, params: dict[str, Any]) -> dict[str, str
     with watched(folder) as watch:
         if option.is_known_by_its_result(task):
             option.build(task)
-    return dict(watch.returned)
+        return dict(watch.returned)
 
 
 def _serve(folder: Path) -> None:

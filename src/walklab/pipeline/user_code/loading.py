@@ -75,8 +75,11 @@ def libraries_of(watch: Watch) -> dict[str, str]:
 
 def unseen_by(watch: Watch) -> list[str]:
     """What the watched code uses that may read a file without Python's knowing."""
-    if watch.all_declared:
-        return []
+    return [] if watch.all_declared else past_python(watch)
+
+
+def past_python(watch: Watch) -> list[str]:
+    """What it uses that may read or write so, whether or not it lists what it reads."""
     libraries = libraries_of(watch).keys() - watching.SEEN_LIBRARIES
     return sorted(watch.unseen | libraries | (watch.imports & watching.UNSEEN_MODULES))
 

@@ -72,24 +72,24 @@ class Watch:
     declared: dict[str, str] = field(default_factory=dict)
     #: Pairs of a call of the user's function, and a digest of what it gave.
     returned: set[tuple[str, str]] = field(default_factory=set)
+    #: The files and folders that it made, changed or deleted.
+    written: set[str] = field(default_factory=set)
     _opened: dict[str, str] = field(default_factory=dict)
     #: Files that the code or its settings name, or that it asked about without opening them.
     _named: dict[str, str] = field(default_factory=dict)
-    _written: set[str] = field(default_factory=set)
     _versions: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
-    def to_data(self) -> dict[str, Any]:
-        """What the code has done so far, in the terms of `checking.Trace`."""
-        named = {p: then for p, then in self._named.items() if p.rstrip("/") not in self._written}
-        sources = {os.path.abspath(p): sha for p, sha in self.sources.items()}  # noqa: PTH100
-        opened = self._opened | self.declared | sources
-        reads = named | opened
+    def reads(self) -> dict[str, str]:
+        """The stamp of each path that the code has depended on so far."""
+        named = {p: then for p, then in self._named.items() if p.rstrip("/") not in self.written}
+        reads = named | self._opened | self.declared
         with _unheard():
-            for path in reads.keys() - self._written - sources.keys():
+            for path in reads.keys() - self.written:
                 reads[path] = reads[path] if version_of(path) == self._versions[path] else UNSTEADY
-            files = [path for path in opened if not Path(path).is_dir()]
-        written, returned = self._written, self.returned
-        return {"reads": reads.items(), "opened": files, "written": written, "returned": returned}
+        return reads | {os.path.abspath(p): sha for p, sha in self.sources.items()}  # noqa: PTH100
+
+    def opened_files(self) -> list[str]:
+        return [path for path in self._opened if self._versions[path]]
 
     def _stamp(self, path: str) -> str:
         self._versions.setdefault(path, version_of(path))
@@ -147,6 +147,11 @@ class Watch:
             return
         if not self._is_for_the_user(frame):
             return
+        if event in ("os.rename", "os.remove"):  # A file is often saved by renaming another.
+            if arguments[-1] == -1:  # Otherwise the name starts from some open folder.
+                name = os.fsdecode(arguments[event == "os.rename"])
+                self.written.add(os.path.abspath(name))  # noqa: PTH100
+            return
         if event == "socket.connect":
             self.unseen.add("the network")
             return
@@ -155,17 +160,23 @@ class Watch:
         path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100
         if is_installed(path) or path.startswith(("/proc/", "/sys/")) or path.endswith(_NUMBAS):
             return
+        if self._is_in_own_folder(path) and self._is_in_own_folder(path := os.path.realpath(path)):
+            return
         flags = arguments[2] if event == "open" else os.O_RDONLY
         if event == _ASKED:
             # Libraries ask about the machine's own files, which differ across a cluster.
             if not is_installed(_asker()):
                 self._note_named(path)
         elif event == "os.mkdir":
-            self._written |= set() if Path(path).exists() else {path}
+            self.written |= set() if Path(path).exists() else {path, os.path.realpath(path)}
         elif flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-            self._written.add(path)
-        elif path not in self._opened and path not in self._written:
+            self.written.add(path)
+        elif path not in self._opened and path not in self.written:
             self._opened[path] = self._stamp(path)
+
+    def _is_in_own_folder(self, path: str) -> bool:
+        """What lies in a folder that the code made is its own work, unless it links elsewhere."""
+        return not self.written.isdisjoint(map(str, Path(path).parents))
 
     def _note_run(self, file: str, frame: FrameType | None) -> None:
         """The user's code may run a file by its path, and not through an import."""
@@ -190,7 +201,9 @@ class Watch:
 
 #: The watches that are on, the innermost last.
 active: list[Watch] = []
-_EVENTS = frozenset({"open", "exec", "os.listdir", "os.scandir", "os.mkdir", "socket.connect"})
+_EVENTS = frozenset(
+    "open exec os.listdir os.scandir os.mkdir os.link os.rename os.remove socket.connect".split()  # noqa: SIM905
+)
 _thread = threading.local()
 
 
