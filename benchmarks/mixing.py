@@ -185,12 +185,30 @@ def scale_rows() -> Iterator[Row]:
     yield row("lazy star", families.star(300_000), "exact", lazy=0.5)
     yield row("communities of 250", social(100_000, seed=1), "exact")
     yield row("communities of 250", social(1_000_000, seed=1), "within 1.3×, ≤ 5 min, 4 GB")
-    chain, levels = wl.random_walk(social(30_000, seed=1)), [0.25, 0.1, 0.05]
+    yield row("hub with one slow leaf", slow_leaf(10_000), "1.386e12")
+    for name, graph in [
+        ("communities of 250", social(30_000, seed=1)),
+        ("small world", families.small_world(10_000, 3, 0.02)),
+    ]:
+        yield several_eps_row(name, wl.random_walk(graph))
+
+
+def slow_leaf(n: int) -> wl.Graph:
+    """A star whose leaves have heavy self-loops. One edge is ten million times weaker."""
+    weights = families.star(n).adjacency.tolil()
+    weights.setdiag(np.where(np.arange(n) > 0, 1e5, 0))
+    weights[0, n // 2] = weights[n // 2, 0] = 1e-7
+    return wl.Graph(weights.tocsr())
+
+
+def several_eps_row(name: str, chain: wl.Chain) -> Row:
+    levels = [0.25, 0.1, 0.05]
+    wl.stationary(chain)  # It is remembered, which would favour whichever ran second.
     ours = time_call(lambda: [found.upper for found in wl.mixing_time(chain, levels)], 1)
     apart = time_call(lambda: [wl.mixing_time(chain, eps).upper for eps in levels], 1)
     assert ours.value == apart.value
-    work = f"t_mix at three ε, communities of 250, {chain.n:,} nodes"
-    yield Row(work, "function", ours, "a call for each", apart)
+    work = f"t_mix at three ε, {name}, {chain.n:,} nodes"
+    return Row(work, "function", ours, "a call for each", apart, "shared work")
 
 
 def stepped_curve(adjacency: sp.csr_array, T: int) -> list[float]:

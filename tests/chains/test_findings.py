@@ -39,13 +39,6 @@ def test_a_wrong_spectrum_does_not_make_a_mixing_time_exact(monkeypatch):
     assert "spectral bound was dropped" in found.reason
 
 
-def test_a_time_that_error_could_mostly_hide_shows_nothing():
-    found = Findings(lower=10**9, upper=10**9)
-    found.blur(0.25, 0, drift=1e-6)
-    assert found.upper == math.inf
-    assert 0 < found.lower < 1e5
-
-
 def test_nothing_is_measured_against_an_unproven_law(monkeypatch):
     forbid_elimination(monkeypatch)
     chain = weakly_joined(1_600, 1e-17)

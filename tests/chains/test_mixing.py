@@ -17,6 +17,7 @@ from references.mixing import (
 )
 
 import walklab as wl
+from verify.slow_mixing import detour, two_halves
 from walklab.chains.evolving import squaring
 from walklab.chains.evolving.bounds import spectral_bracket
 from walklab.chains.start_times import start_times
@@ -126,6 +127,43 @@ def test_times_too_long_to_count_in_floats_are_bracketed(e):
     assert found.lower < found.upper < found.lower * (1 + 1e-12)
     assert found.lower <= math.log(3) / (2 * e) <= found.upper
     assert "rounding" in found.reason
+
+
+@pytest.mark.parametrize("n", [100, 600, 9_000])
+@pytest.mark.parametrize("nudge", [-(2.0**-52), 0, 2.0**-52, 2.0**-48])
+def test_a_distance_that_rests_within_rounding_of_eps_is_bracketed(n, nudge):
+    chain = detour(40, 30, 0.25 + nudge, n)
+    found, own = wl.mixing_time(chain), start_times(chain, starts=[0, 10, 40])
+    assert ends(found) == (40, 70)
+    assert "rounding" in found.reason
+    assert (own.times.tolist(), own.upper.tolist()) == ([40, 30, 30], [70, 60, 30])
+    assert own.to_pandas()["mixing_time_upper"].tolist() == [70, 60, 30]
+
+
+@pytest.mark.parametrize(("nudge", "expected"), [(-1e-9, 40), (1e-9, 70)])
+@pytest.mark.parametrize("n", [100, 600])
+def test_a_distance_that_rests_further_from_eps_is_timed(n, nudge, expected):
+    assert ends(wl.mixing_time(detour(40, 30, 0.25 + nudge, n))) == (expected, expected)
+
+
+def test_a_small_chain_of_simple_fractions_may_rest_exactly_at_eps():
+    ruin = wl.Chain([[1, 0, 0], [0.5, 0, 0.5], [0, 1, 0]])
+    assert ends(wl.mixing_time(ruin)) == (4, 4)
+    assert start_times(ruin).upper.tolist() == [0, 3, 4]
+    assert ends(wl.mixing_time(detour(4, 3, 0.25 + 2.0**-52, 8))) == (4, 7)
+
+
+@pytest.mark.parametrize("n", [100, 600])
+def test_a_distance_that_touches_eps_for_one_step_counts_as_mixed_and_says_so(n):
+    found = wl.mixing_time(detour(40, 1, 0.25, n))
+    assert ends(found) == (40, 40)
+    assert "equals ε" in found.reason
+
+
+@pytest.mark.parametrize("size", [1, 30])
+def test_eps_within_rounding_of_a_half_has_an_upper_end(size):
+    found = wl.mixing_time(two_halves(size, 1e-30), eps := 0.5 - 1e-16)
+    assert found.lower <= -math.log(2 * eps) * size / 2e-30 <= found.upper < 1e20
 
 
 def test_powers_that_do_not_fit_are_squared_again(monkeypatch):

@@ -15,7 +15,7 @@ from walklab.chains.evolving import streaming
 from walklab.chains.evolving.budget import Budget
 from walklab.chains.evolving.crossing import Crossing
 from walklab.chains.evolving.evolution import Evolution
-from walklab.chains.evolving.findings import Findings
+from walklab.chains.evolving.level import Level
 from walklab.chains.evolving.screening import Screen
 from walklab.chains.evolving.sieve import Sieve
 from walklab.chains.evolving.sketch import Sketch, log_magnitudes, safety_factor
@@ -27,7 +27,7 @@ kinds, seeds = st.sampled_from(KINDS), st.integers(0, 10**6)
 
 def sieve_for(chain, eps, budget=math.inf, **options):
     evolution = Evolution(chain, Budget(budget))
-    return Sieve(evolution, wl.stationary(chain).pi, eps, Findings(), **options)
+    return Sieve(evolution, wl.stationary(chain).pi, Level(eps, lambda _: 1e-13), **options)
 
 
 def settle(sieve):
@@ -85,9 +85,9 @@ def test_only_reversible_chains_with_moderate_laws_take_the_short_cut():
 )
 def test_the_search_finds_any_crossing_in_few_leaps(curve):
     evolution = Evolution(clustered_chain("undirected", 0, n=30), Budget(0))
-    search, leaps = Crossing(0.25, 0, curve(0)), 0
+    search, leaps = Crossing(0, 4 * curve(0)), 0
     while (leap := search.next_leap(evolution)) and leaps < 150:
-        search.observe(leap, curve(search.early + leap))
+        search.observe(leap, 4 * curve(search.early + leap))
         leaps += 1
     assert search.settled
     assert curve(search.late) <= 0.25 < curve(search.late - 1)
@@ -114,9 +114,24 @@ def test_every_round_clears_only_starts_that_have_mixed(kind, seed):
     sieve.scout()
     for width in (32, 64, 128):
         if len(sieve.suspects):
+            sieve.add_landmarks()
             sieve.round(width)
         cleared = np.delete(distances_at(chain.dense(), sieve.time), sieve.suspects)
         assert cleared.max() <= 0.25
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_bounds_on_combinations_hold_and_single_precision_defers_near_a_mark(kind):
+    chain = clustered_chain(kind, 4, n=300)
+    sieve, starts = sieve_for(chain, 0.25), np.arange(300)
+    sieve.scout()
+    sieve.add_landmarks()
+    landmarks = sieve.release()
+    fit, rows = landmarks.fit(), np.linalg.matrix_power(chain.dense(), sieve.time) - sieve.pi
+    exact = np.abs(fit(starts) @ rows[landmarks.states]).sum(axis=1) / 2
+    assert (landmarks.crude_bounds(fit, starts) >= exact - 1e-10).all()
+    assert (landmarks.pooled_bounds(fit, starts, sieve.pi) >= exact - 1e-10).all()
+    np.testing.assert_allclose(landmarks.combined_distances(fit, starts, exact), exact, atol=1e-10)
 
 
 def test_alike_starts_are_all_evolved():
@@ -130,6 +145,7 @@ def test_slow_communities_are_cleared_without_evolving_them():
     chain = wl.random_walk(families.planted_partition(1500, 5, 0.05, 0.0001))
     sieve = sieve_for(chain, 0.25)
     sieve.scout()
+    sieve.add_landmarks()
     sieve.round(32)
     assert len(sieve.suspects) == 0
 

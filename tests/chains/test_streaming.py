@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 import walklab as wl
 from walklab.chains import mixing, split
-from walklab.chains.evolving import screening
+from walklab.chains.evolving import screening, sieve
 from walklab.chains.evolving.budget import Budget
 from walklab.chains.evolving.evolution import Evolution
 from walklab.chains.evolving.screening import Screen
@@ -108,6 +108,24 @@ def test_several_eps_give_what_each_gives(kind, seed):
     for eps, each in zip(levels, found, strict=True):
         assert each.eps == eps
         assert each.lower == each.upper == stepped_times(chain.dense(), eps).max()
+
+
+def test_several_eps_share_their_landmarks():
+    chain = wl.random_walk(families.planted_partition(1500, 5, 0.05, 0.0001))
+    levels = [0.25, 0.1, 0.05]
+    together, apart = wl.mixing_time(chain, levels), [wl.mixing_time(chain, e) for e in levels]
+    assert [(f.lower, f.upper) for f in together] == [(f.upper, f.lower) for f in apart]
+    assert sum(f.work for f in together) < 0.75 * sum(f.work for f in apart)
+
+
+def test_a_stream_that_several_eps_join_settles_each(social, as_if_large, monkeypatch):
+    monkeypatch.setattr(sieve, "STREAMED", 100)
+    (chain, times), levels = social, [0.25, 0.2499, 0.15, 1e-4]
+    found = wl.mixing_time(chain, levels)
+    assert found[0].upper == times.max()
+    assert [(f.lower, f.upper) for f in found] == [
+        (t, t) for t in (wl.mixing_time(chain, eps).upper for eps in levels)
+    ]
 
 
 def in_pieces(chain, budget, pieces):

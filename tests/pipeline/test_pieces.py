@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse as sp
 from references.commands import tables, walklab, warm_jobs
 
-from benchmarks._graphs import social
 from walklab.chains import split
 from walklab.errors import InputError
+from walklab.graphs import families
 from walklab.pipeline.layout import Results
 from walklab.pipeline.planning import batches
 from walklab.pipeline.planning.planner import plan_command
@@ -45,7 +45,7 @@ def test_the_joining_job_adds_up_the_stored_shares_and_redoes_only_a_lost_one(
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    sp.save_npz("social.npz", social(12_000).adjacency)
+    sp.save_npz("social.npz", families.preferential_attachment(12_000, 2).adjacency)
     plan = plan_command(LARGE)
     choice = preparing.choose_run(plan, Results(tmp_path), 1, pieces=3)
     preparing.make_ready(plan, choice)
@@ -84,7 +84,7 @@ def test_a_piece_whose_process_is_killed_is_tried_once_more(tmp_path, monkeypatc
 
 
 def test_pieces_on_a_cluster_give_the_tables_of_one_job(tmp_path, study_of):
-    sp.save_npz("social.npz", social(12_000).adjacency)
+    sp.save_npz("social.npz", families.preferential_attachment(12_000, 2).adjacency)
     study_of(*LARGE)
     # The scheduler runs each job at once, and notes the size of the shares stored by then.
     submit = tmp_path / "submit"

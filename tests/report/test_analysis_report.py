@@ -49,7 +49,8 @@ def test_roots_of_unity_are_drawn_with_no_gap(n):
     assert not figure.axes[1].lines[0].get_ydata().any()
 
 
-def test_a_curve_that_ends_before_the_fall_says_so():
+def test_a_curve_that_ends_before_the_fall_says_so(monkeypatch):
+    monkeypatch.setattr("walklab.chains.evolving.resolvent.FEWEST_STATES", 10**6)
     found = analyze(wl.random_walk(families.star(10_000), lazy=1 - 1e-13), budget=1e8)
     figure = distances(found)
     assert figure.axes[0].get_title().startswith("followed for only")

@@ -14,7 +14,7 @@ from walklab.chains.bottleneck import Bottleneck, bottleneck
 from walklab.chains.chain import Chain, random_walk
 from walklab.chains.evolving.budget import DEFAULT_BUDGET, Budget
 from walklab.chains.evolving.evolution import BATCH, Evolution
-from walklab.chains.evolving.squaring import suits_squaring
+from walklab.chains.evolving.squaring import squaring_price, suits_squaring
 from walklab.chains.mixing import MixingTime, checked_budget, checked_eps, mixing_time
 from walklab.chains.reversibility import reversibility
 from walklab.chains.spectrum import Spectrum, spectrum
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLE_SHARE = 1 / 4  # of the budget may go, besides, on the own times of random starts
+FAR_LEAPS = 100
 
 Part = TypeVar("Part")
 
@@ -85,7 +86,7 @@ class Analysis(Record):
         if self.bottleneck is not None:
             columns["behind_bottleneck"] = column(self.bottleneck.side)
         if self.starts is not None and self.has_every_start:
-            columns["mixing_time"] = column(self.starts.times)
+            columns |= {name: column(times) for name, times in self.starts.columns().items()}
         return columns
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -194,11 +195,13 @@ def _trimmed(graph: Graph, min_degree: int) -> Graph:
 
 
 def _sampled(chain: Chain, mixing: MixingTime, size: int, budget: float) -> StartTimes:
-    if mixing.method == "squaring" or suits_squaring(chain) or chain.transitive:
+    time, evolution = int(mixing.lower), Evolution(chain, Budget(0))
+    squares = mixing.method == "squaring" and 2 * squaring_price(chain.n, time) < budget
+    if squares or suits_squaring(chain) or chain.transitive:
         return start_times(chain, mixing.eps, budget=budget)
-    # Searching for a time costs about twice as much as leaping straight to it.
-    batch_price = 2.5 * Evolution(chain, Budget(0)).price(int(mixing.lower), BATCH)
-    size = min(size, int(budget / batch_price) * BATCH, chain.n)
+    # A search costs about two leaps straight to its time, unless short leaps cost as much as long.
+    leaps, size = (FAR_LEAPS, min(size, BATCH)) if evolution.far(time) else (2.5, size)
+    size = min(size, int(budget / leaps / evolution.price(time, BATCH)) * BATCH, chain.n)
     if size == 0:
         raise InputError("The work budget is too small to time a sample of starts.")
     states = np.sort(np.random.default_rng(0).choice(chain.n, size, replace=False))

@@ -82,17 +82,27 @@ def distance_curve(
         else:
             seen, distances = _follow_law(chain, starting_law(chain, start), pi, times(), T, floor)
             name = f"state {start}" if is_label(chain, start) else "the given law"
+    if not every_step and (far := Evolution(chain, Budget(0)).far(seen[-1])):
+        floor = max(floor, far.terms.error)
+        kept = np.count_nonzero(distances >= floor) + 1
+        seen, distances = seen[:kept], distances[:kept]
     return DistanceCurve(np.array(seen), distances, floor, name, name == WORST).about(chain)
 
 
-def affordable_curve(chain: Chain, T: int, start: Any) -> DistanceCurve:
-    """`distance_curve`, ended early where stepping a large chain until T would cost too much."""
+def affordable_curve(chain: Chain, T: int, start: Any, main: bool = True) -> DistanceCurve:
+    """`distance_curve`, ended early where following a large chain until T would cost too much.
+
+    Only a `main` curve is worth as much squaring as a mixing time is.
+    """
     evolution = Evolution(chain, Budget(math.inf), lone=True)
 
     def price(T: int) -> float:
         return sum(evolution.price(leap, 1) for leap in _leaps(T))
 
-    if not (chain.held and squaring_price(chain.n, T) < DEFAULT_BUDGET):
+    squaring = squaring_price(chain.n, T) if chain.held else math.inf
+    fanned = evolution.far(T) and chain.n <= CACHED_STATES
+    leaping = T.bit_length() * evolution.price(T, BATCH // 2) if fanned else math.inf
+    if squaring > (DEFAULT_BUDGET if main else CURVE_BUDGET) and leaping > DEFAULT_BUDGET / 2:
         # A curve that never settles, or must stop far short of T, shows little at any price.
         telling = not structure(chain).obstacle and price(T // 8) <= CURVE_BUDGET
         budget = CURVE_BUDGET if telling else GLIMPSE_BUDGET

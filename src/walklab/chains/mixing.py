@@ -5,9 +5,10 @@ what neither settles within the budget is bracketed by the bounds of theory.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, overload
 
 import numpy as np
@@ -18,18 +19,21 @@ from walklab.chains.evolving.bounds import bound_by_jumps, bound_by_repeating, b
 from walklab.chains.evolving.budget import DEFAULT_BUDGET, Budget, OverBudget
 from walklab.chains.evolving.evolution import BATCH, UNIT_ROUNDOFF, Evolution
 from walklab.chains.evolving.findings import Findings
-from walklab.chains.evolving.screening import Screen, screening_pays
-from walklab.chains.evolving.sieve import Sieve
+from walklab.chains.evolving.level import Level, exact_times
+from walklab.chains.evolving.screening import Screen
+from walklab.chains.evolving.sieve import NARROW, Sieve
 from walklab.chains.evolving.squaring import (
     LONGEST,
     Powers,
     settle_by_squaring,
+    squaring_error,
     squaring_price,
     suits_squaring,
 )
 from walklab.chains.evolving.streaming import FEW, Crew, Stream, alone, settle
 from walklab.chains.evolving.tallies import Leaper
 from walklab.chains.locality import by_community
+from walklab.chains.reversibility import balancing_law
 from walklab.chains.spectrum import spectrum
 from walklab.chains.stationary import Stationary, stationary
 from walklab.chains.structure import structure
@@ -41,7 +45,7 @@ ALWAYS_SETTLED = 2_000  # states, unless a budget is given
 LEAST_EPS = 1e-9  # smaller distances are too near to rounding error to be measured
 SIEVE_SHARE = 0.7  # of the budget; the rest is kept for an upper bound
 DEFAULT_STEPS = 150_000  # of one vector, which the default budget buys for a large matrix,
-MOST_DEFAULT = 5  # up to so many times its usual size
+MOST_DEFAULT = 3  # up to so many times its usual size
 SCATTERED = 20_000  # states, past which a block outgrows the cache and their order matters
 LONE_STEP_COST = 50_000  # from here on, one start is cheaper to move alone than in a block
 
@@ -53,8 +57,9 @@ class MixingTime(Record):
     `worst_start` is the label of the slowest start found. `lower_method` is "slowest start" if
     that start needs `lower` steps, and otherwise names the bound that gave `lower`. `method` says
     how `upper` was obtained, and `failure_probability` is the chance that random vectors made it
-    too small. `reason` says why the answer is not one finite number, and names any evidence that
-    was contradicted and dropped. `work` is what was spent of the budget.
+    too small. `reason` says why the answer is not one finite number, names any evidence that was
+    contradicted and dropped, and tells of a distance that was taken to equal ε. `work` is what was
+    spent of the budget.
     """
 
     lower: int | float
@@ -86,7 +91,7 @@ def mixing_time(chain: Chain, eps: Any = 0.25, budget: float | None = None) -> A
     That is the least t after which the law of `chain` is within `eps` of π, in total variation,
     wherever it began. A list of `eps` shares the work, and gives a list of results. The budget
     counts the multiplications for each. By default it is unlimited up to 2,000 states, and
-    otherwise from 4e11 to 2e12 by the size of the matrix.
+    otherwise from 4e11 to 1.2e12 by the size of the matrix.
 
     A small chain's matrix is squared. In a large one, a sketch by Cauchy vectors (Indyk, 2006)
     shows which starts could be slowest, and those are evolved; a reversible chain leaps many steps
@@ -104,12 +109,16 @@ def mixing_time(chain: Chain, eps: Any = 0.25, budget: float | None = None) -> A
 
 @dataclass
 class _Search:
-    """The search at one ε. If it `finished`, only rounding can have kept it from settling."""
+    """The search at one ε. If it `finished`, only rounding can have kept it from settling.
+
+    `reached` is a time that steps or theory have shown to be needed.
+    """
 
     eps: float
     work: Budget
     found: Findings = field(default_factory=Findings)
     finished: bool = False
+    reached: int = 0
 
     @property
     def measured(self) -> float:
@@ -146,7 +155,7 @@ def _concluded(chain: Chain, search: _Search) -> MixingTime:
     eps, work, found, measured = search.eps, search.work, search.found, search.measured
     reason = f"the work budget of {work.limit:.3g} was too small to settle it"
     if search.finished:
-        reason = "one step changes the distance by less than the error of rounding and of π"
+        reason = "the distance over those steps is too near to ε for rounding to tell them apart"
     if found.lower > LONGEST / 2:
         reason = f"times past {LONGEST:.0e} steps are too long to count"
     if eps < measured:
@@ -156,6 +165,8 @@ def _concluded(chain: Chain, search: _Search) -> MixingTime:
         bound_by_jumps(chain, eps, found)
         bound_by_spectrum(chain, eps, work.limit, found)
     reasons = [] if found.settled else [reason]
+    if found.upper == found.tie:
+        reasons.append("the distance then equals ε but for rounding, which counts as mixed")
     if found.lower_method == "spectral bound" and spectrum(chain).error_is_estimate:
         reasons.append("the lower end rests on an eigenvalue whose error is estimated")
     reasons += [
@@ -184,58 +195,90 @@ def checked_budget(budget: float | None, default: float) -> float:
     return default if budget is None else in_interval("budget", budget, 0, math.inf)
 
 
-def tie(n: int, squared: bool) -> float:
-    """A distance this little above ε is ε but for rounding, and counts as mixed."""
-    return UNIT_ROUNDOFF * (64 + (4 * math.sqrt(n) if squared else n))
-
-
 def _measure(chain: Chain, law: Stationary, searches: list[_Search], crew: Crew) -> None:
     """Tighten each search's findings by evolving the chain."""
-    rough = law.error > max(1e-12, 64 * chain.n * UNIT_ROUNDOFF)  # More than rounding.
     fits, limit = chain.held and chain.n <= DENSE_LIMIT, searches[0].work.limit
     can_square = fits and limit >= squaring_price(chain.n, 2**32)
     for search in searches:
         search.found.unmixed(int(np.argmin(law.pi)), 0)  # It is at least ½ away.
     if not (can_square and suits_squaring(chain)):
         allowed = squaring_price(chain.n, 2**12) if can_square else limit
-        levels = [search.measured + tie(chain.n, squared=False) for search in searches]
-        stepped = _by_stepping(chain, law.pi, levels, allowed, not can_square, crew)
-        for search, (found, spent) in zip(searches, stepped, strict=True):
-            eps, search.work.spent = search.measured, spent
-            # If every start is within ε of a law with residual r, that law is t·r/(1 − 2ε) from π.
-            drift = eps * UNIT_ROUNDOFF + rough * (law.residual + UNIT_ROUNDOFF) / (1 - 2 * eps)
-            search.finished = found.blur(eps, tie(chain.n, squared=False), drift)
-            search.found.adopt(found)
-    powers, rounding = None, tie(chain.n, squared=True)
-    for search in (each for each in searches if can_square and not each.found.settled):
-        powers, squared = powers or Powers(chain, search.work), Findings()
-        powers.budget, search.finished = search.work, False
-        with suppress(OverBudget):
-            settle_by_squaring(powers, law.pi, search.measured + rounding, squared)
-            search.finished = True
-        squared.blur(search.measured, rounding + (law.error if rough else 0))
-        search.found.adopt(squared)
+        _by_stepping(chain, law, searches, allowed, not can_square, crew)
+    powers = None
+    for search in searches:
+        found = search.found
+        worth = limit / 4 if found.upper <= (1 + 4 * NARROW) * found.lower else limit
+        if can_square and not found.settled and squaring_price(chain.n, search.reached) <= worth:
+            powers = powers or Powers(chain, search.work)
+            _by_squaring(chain, law, search, powers)
+
+
+def _level(eps: float, law: Stationary, rounding: Callable[[int], float]) -> Level:
+    """If every start is within ε of a law with residual r, that law is t·r/(1 − 2ε) from π."""
+    drift = (law.residual + UNIT_ROUNDOFF) / (1 - 2 * eps)
+    return Level(eps, lambda time: rounding(time) + min(law.error, time * drift))
+
+
+def _by_squaring(chain: Chain, law: Stationary, search: _Search, powers: Powers) -> None:
+    found, level = Findings(), _level(search.measured, law, partial(squaring_error, chain.n))
+    powers.budget, search.finished = search.work, False
+    with suppress(OverBudget):
+        settle_by_squaring(powers, law.pi, level, found)
+        search.finished = True
+    found.lower = max(found.lower, 1)
+    if search.finished and not found.settled:
+        times = exact_times(chain, law.pi, level.eps, np.arange(chain.n), found.upper)
+        if times is not None:
+            found.unmixed(int(np.argmax(times)), int(times.max()) - 1)
+            found.all_mixed(int(times.max()), "squaring")
+        elif level.is_tie(found.lower, found.upper):
+            found.tie = found.upper = found.lower
+    search.found.adopt(found)
 
 
 def _by_stepping(
-    chain: Chain, pi: np.ndarray, levels: list[float], limit: float, last_resort: bool, crew: Crew
-) -> list[tuple[Findings, float]]:
-    """What the sieve and its stream find at each level, and the work that they spend."""
-    order = np.arange(chain.n)
+    chain: Chain,
+    law: Stationary,
+    searches: list[_Search],
+    limit: float,
+    last_resort: bool,
+    crew: Crew,
+) -> None:
+    """Sieve for each ε in turn, from the largest down, and then stream for all of them together."""
+    searches, order = sorted(searches, key=lambda search: -search.eps), np.arange(chain.n)
     if chain.held and chain.n > SCATTERED and not chain.transitive:
         order = by_community(chain.links)
-        chain, pi = chain.block(order), pi[order]
+    ordered = chain.block(order) if chain.held else chain
     lone = chain.transitive and chain.step_cost > LONE_STEP_COST
-    shared, sieves = Evolution(chain, Budget(0), lone), []
-    for level in levels:
-        budget = Budget(SIEVE_SHARE * limit if last_resort else limit)
-        sieves.append(Sieve(shared.charging(budget), pi, level, Findings()))
-        sieves[-1].narrow()
-        budget.limit = limit
-    many = any(len(sieve.suspects) > FEW * BATCH for sieve in sieves)
-    short = all(screening_pays(shared, int(sieve.found.lower), sieve.level) for sieve in sieves)
-    mover = Screen(shared, pi) if many and short else Leaper(shared, pi)
-    settle([Stream(sieve, mover, last_resort) for sieve in sieves], crew)
-    for found in (sieve.found for sieve in sieves if sieve.found.witness is not None):
-        found.witness = int(order[found.witness])
-    return [(sieve.found, sieve.evolution.budget.spent) for sieve in sieves]
+    shared, pi = Evolution(ordered, Budget(0), lone), law.pi[order]
+
+    @cache
+    def least(eps: float) -> float:
+        found = Findings()
+        if last_resort or balancing_law(chain) is not None:  # Otherwise squaring is cheaper.
+            bound_by_spectrum(chain, eps, limit, found)
+        return found.lower
+
+    sieves: list[Sieve] = []
+    for search in searches:
+        evolution = shared.charging(Budget(SIEVE_SHARE * limit if last_resort else limit))
+        goal = _level(search.measured, law, partial(shared.error, distance=search.measured))
+        sieve = (
+            sieves[-1].successor(evolution, goal) if sieves else Sieve(evolution, pi, goal, least)
+        )
+        sieve.narrow()
+        evolution.budget.limit = limit
+        sieves.append(sieve)
+    sieves[-1].release()
+    short = [sieve for sieve in sieves if len(sieve.suspects) > FEW * BATCH and sieve.screens]
+    rest = [sieve for sieve in sieves if sieve not in short and not sieve.hopeless]
+    for kind, group in ((Screen, short), (Leaper, rest)):
+        if group:
+            mover = kind(shared, pi)
+            settle([Stream(sieve, mover, last_resort) for sieve in group], crew)
+    for search, sieve in zip(searches, sieves, strict=True):
+        if sieve.found.witness is not None:
+            sieve.found.witness = int(order[sieve.found.witness])
+        search.found.adopt(sieve.found)
+        search.work.spent, search.reached = sieve.evolution.budget.spent, sieve.time
+        search.finished = sieve.hopeless or not len(sieve.suspects)

@@ -81,6 +81,7 @@ def command(
             columns = found.by_node()
             if not each_start:  # A small chain has them anyway, but columns should not go by size.
                 columns.pop("mixing_time", None)
+                columns.pop("mixing_time_upper", None)
             escaped = write_table(columns, out)
             formulas = f" (labels that a spreadsheet would run got an apostrophe: {escaped:,})"
             written.append(f"{out}{formulas if escaped else ''}")

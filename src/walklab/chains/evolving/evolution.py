@@ -3,6 +3,7 @@
 For a reversible chain, xᵗ = Σ c_j T_j(x), where T_j are the Chebyshev polynomials and c_j is the
 chance that a ±1 walk of t steps ends at ±j. Terms past degree √(2t·ln(2/δ)) add at most δ in the
 π-weighted 2-norm, so at most δ/√π(x) to the distance from x. Any other chain takes t plain steps.
+The longest leaps are left to the `Resolvent`, where the chain allows it.
 
 Vectors are the columns of *blocks*: an array of shape (count, n, width).
 """
@@ -17,6 +18,13 @@ import numpy as np
 from walklab.chains.chain import Chain
 from walklab.chains.evolving.budget import CALL_PRICE, UNCOMPILED_PRICE, Budget
 from walklab.chains.evolving.recurrence import half_norms, run_recurrence
+from walklab.chains.evolving.resolvent import (
+    FARTHEST,
+    LONG,
+    Resolvent,
+    far_terms,
+    mean_steps,
+)
 from walklab.chains.reversibility import balancing_law
 from walklab.native.lanes import WIDTH, empty_blocks
 from walklab.native.threads import in_parallel
@@ -37,7 +45,7 @@ Recurrence = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarra
 class Evolution:
     """Moves blocks forward (pMᵗ) or backward (Mᵗf), and charges the work to `budget`.
 
-    `lone` means that only one vector is of interest. `plain` forbids the Chebyshev sum, whose
+    `lone` means that only one vector is of interest. `plain` forbids sums of polynomials, whose
     error is small beside the largest entry but not beside each entry.
     """
 
@@ -59,11 +67,18 @@ class Evolution:
         log_pi = None if plain else balancing_law(chain)
         if log_pi is not None and log_pi.min() >= math.log(LEAST_PI):
             self._reach = 2 * math.log(2 / TRUNCATION) - log_pi.min()
+        self._resolvent = cache(partial(_resolvent, None if plain else chain, self._reach))
 
     def charging(self, budget: Budget) -> "Evolution":
         """The same evolution, whose work is charged to another budget."""
         other = copy(self)
         other.budget = budget
+        return other
+
+    def rough(self, truncation: float) -> "Evolution":
+        """The same, with polynomials so short that they may add `truncation` to a distance."""
+        other = copy(self)
+        other._reach -= 2 * math.log(max(truncation / TRUNCATION, 1))
         return other
 
     def doing(self, task: str, share_done: float | None = None) -> None:
@@ -75,19 +90,39 @@ class Evolution:
         announce(self._task, self.budget.share_used if share is None else share)
 
     def degree(self, steps: int) -> int:
-        """How many products a leap of `steps` takes."""
+        """How many products a leap of `steps` takes, unless it is `far`."""
         return math.ceil(math.sqrt(self._reach * steps)) if steps > self._reach else steps
 
+    def far(self, steps: float) -> Resolvent | None:
+        """What takes a leap of `steps`, if it is too long for products with the matrix."""
+        resolvent = (
+            self._resolvent() if steps < FARTHEST and self.degree(int(steps)) > LONG else None
+        )
+        return resolvent if resolvent and steps >= resolvent.terms.shortest else None
+
     def price(self, steps: int, vectors: int) -> float:
-        return math.ceil(vectors / self.width) * (self.degree(steps) + 1) * self._step_price
+        blocks = math.ceil(vectors / self.width)
+        if far := self.far(steps):
+            return far.terms.price(blocks * self.width)
+        return blocks * (self.degree(steps) + 1) * self._step_price
+
+    def stepped(self, time: int) -> float:
+        """About how many steps, at most, products with the matrix take on the way to `time`."""
+        return min(time, 16 * far.terms.shortest) if (far := self.far(time)) else time
+
+    def error(self, time: int, distance: float) -> float:
+        """How far rounding and shortened polynomials may have moved a `distance` by step `time`."""
+        error = UNIT_ROUNDOFF * (64 + self.n + distance * self.stepped(time))
+        error += TRUNCATION * (self.degree(time) < time)
+        return error + (far.terms.error if (far := self.far(time)) else 0)
 
     def forward(self, blocks: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         """Each column p becomes pMᵗ. `steps` is one number, or one for each column."""
-        return self._leap(self._recurrence(forward=True), blocks, steps)
+        return self._leap(blocks, steps, forward=True)
 
     def backward(self, blocks: np.ndarray, steps: int) -> np.ndarray:
         """Each column f becomes Mᵗf."""
-        return self._leap(self._recurrence(forward=False), blocks, steps)
+        return self._leap(blocks, steps, forward=False)
 
     def deviations(self, starts: np.ndarray, pi: np.ndarray) -> np.ndarray:
         """The point mass at each start, less π. The last start fills up the last block."""
@@ -108,10 +143,16 @@ class Evolution:
         half_norms(np.ascontiguousarray(deviations), halves)
         return halves.ravel()
 
-    def _leap(self, run: Recurrence, blocks: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
-        longest, shape = int(np.max(steps)), (len(blocks), self.width)
-        self.budget.spend(self.price(longest, math.prod(shape)))
-        left = np.broadcast_to(steps, math.prod(shape)).reshape(shape)
+    def _leap(self, blocks: np.ndarray, steps: int | np.ndarray, forward: bool) -> np.ndarray:
+        shape, vectors = (len(blocks), self.width), len(blocks) * self.width
+        left = np.broadcast_to(np.asarray(steps, float), vectors).reshape(shape)
+        if far := self.far(left.max()):
+            distant = np.where(left >= far.terms.shortest, left, 0)
+            rungs = np.count_nonzero(np.unique(mean_steps(distant)))
+            self.budget.spend(rungs * far.terms.price(vectors))
+            blocks, left = far.leap(blocks, distant, forward, self.report), left - distant
+        self.budget.spend(self.price(longest := int(left.max()), vectors))
+        run, left = self._recurrence(forward), left.astype(int)
         if self.degree(longest) < longest:
             return self._apply(run, blocks, *_chebyshev(left, self.degree(longest)))
         while left.any():
@@ -142,6 +183,12 @@ class Evolution:
                     for b in group:
                         advance(first_row, b)
         return moved
+
+
+def _resolvent(chain: Chain | None, reach: float) -> Resolvent | None:
+    if chain is None or (terms := far_terms(chain, reach)) is None:
+        return None
+    return Resolvent(chain, terms)
 
 
 def _recurrence(chain: Chain, compiled: bool, forward: bool) -> Recurrence:

@@ -22,6 +22,8 @@ class Findings:
     failure_probability: float = 0.0
     #: The methods whose evidence was contradicted.
     dropped: list[str] = field(default_factory=list)
+    #: A step at which a distance was taken to be exactly ε, and so counted as mixed.
+    tie: float | None = None
 
     @property
     def settled(self) -> bool:
@@ -56,38 +58,11 @@ class Findings:
 
     def adopt(self, other: "Findings") -> None:
         self.dropped += other.dropped
+        self.tie = other.tie or self.tie
         if other.witness is not None:
             self.unmixed(other.witness, int(other.lower) - 1)
         self.all_mixed(other.upper, other.method, other.failure_probability)
 
-    def blur(self, eps: float, error: float, drift: float = 0.0) -> bool:
-        """Widen by the steps that an error of `error` + t·`drift` in the distance could hide.
-
-        By its mixing time t a distance falls by about ln(1/2ε)/t of itself in a step. A time of
-        which over half could be hidden shows nothing. Returns whether a settled answer was widened.
-        """
-
-        def share(time: float) -> float:
-            return (error + time * drift) / eps / -math.log(2 * eps)
-
-        def hidden(time: float) -> int:
-            numerator, denominator = share(time).as_integer_ratio()
-            return int(time) * numerator // denominator
-
-        was_settled = self.settled
-        while self.lower and share(self.lower) > 0.5:
-            self.lower //= 2
-        if self.lower:
-            self.lower -= hidden(self.lower)
-        if self.upper < math.inf and share(self.upper) <= 0.5:
-            self.upper += hidden(self.upper)
-        else:
-            self._forget_upper()
-        return was_settled and not self.settled
-
     def _drop_upper(self) -> None:
         self.dropped.append(self.method)
-        self._forget_upper()
-
-    def _forget_upper(self) -> None:
         self.upper, self.method, self.failure_probability = math.inf, "none", 0.0

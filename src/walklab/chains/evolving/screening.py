@@ -87,10 +87,10 @@ class Screen(Mover):
         times, levels = (np.array(each)[:, None] for each in zip(*reads, strict=True))
         return self._distances(starts, times.ravel(), 0.0) + self._allowance(times) <= levels
 
-    def times(self, starts: np.ndarray, level: float, last: int) -> np.ndarray:
+    def times(self, starts: np.ndarray, level: float, last: int, doubt: float = 0) -> np.ndarray:
         """When, from 1 to `last`, each of a block of starts mixes; −1 if never or in doubt."""
         times = np.arange(1, last + 1)
-        distances, allowance = self._distances(starts, times, level), self._allowance(times)
+        distances, allowance = self._distances(starts, times, level), self._allowance(times) + doubt
         first = np.argmax(distances <= level + allowance[:, None], axis=0)
         sure = distances[first, np.arange(len(starts))] <= level - allowance[first]
         return np.where(sure, times[first], -1)

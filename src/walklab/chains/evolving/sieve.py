@@ -9,12 +9,16 @@ The sieve keeps a time t that some start is known to need, and the *suspects* th
 3. Suspects whose bound is within ε are cleared. The slowest are evolved, which may raise t.
 4. While it pays, this is repeated with more landmarks and wider sketches.
 
+A sieve for a smaller ε takes over the time and the landmarks, and goes on from step 2.
+
 The answer is wrong only if the chain's slowest start is cleared too early. That is one start, fixed
 before any vector is drawn, so the chance of failure need not be shared among all of them.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 
 import numpy as np
 
@@ -23,7 +27,8 @@ from walklab.chains.evolving.crossing import Crossing
 from walklab.chains.evolving.evolution import BATCH, SCRATCH_NUMBERS, Evolution
 from walklab.chains.evolving.findings import Findings
 from walklab.chains.evolving.landmarks import Fit, Landmarks
-from walklab.chains.evolving.screening import screening_pays
+from walklab.chains.evolving.level import Level
+from walklab.chains.evolving.pursuit import Pursuit
 from walklab.chains.evolving.sketch import Sketch, log_magnitudes, safety_factor, sketch_price
 from walklab.chains.evolving.twins import without_twins
 from walklab.chains.seeds import FAILURE, generator
@@ -31,10 +36,13 @@ from walklab.chains.seeds import FAILURE, generator
 MOST_ROUNDS = 8
 WIDTHS = (32, 64, 128, 256, 512, 1024)
 EXPLORING = 1 / 16  # of the price of evolving every suspect may go on rounds that promise nothing
+ROUGH = 1e-3  # of ε is near enough for a scout
+NARROW = 1e-4  # of itself; a bracket that is no wider is not worth much work to close
+WORTH_POOLING = 1024  # starts
 STREAMED = 8_192  # about how many vectors and starts a stream of plain steps needs, at any size
 
 
-class Sieve:
+class Sieve(Pursuit):
     """A quarter of `failure` is for the rounds, a quarter for the `Stream` that follows, and the
     rest for the spectral bound, which may be set beside them.
     """
@@ -43,77 +51,117 @@ class Sieve:
         self,
         evolution: Evolution,
         pi: np.ndarray,
-        level: float,
-        found: Findings,
+        goal: Level,
+        least: Callable[[float], float] = lambda _: 0,
         failure: float = FAILURE,
         seed: int = 0,
     ) -> None:
-        self.evolution, self.pi, self.level, self.found = evolution, pi, level, found
+        super().__init__(evolution, pi, goal, least)
         self.failure, self.seed, self.rng = failure, seed, generator(evolution.chain, seed, 2)
         #: Whether any start was cleared on the evidence of a sketch.
         self.sketched = False
-        #: Every start but the suspects has mixed by this time.
-        self.time = 0
-        #: Slowest first, as far as is known. At first the extremes of π are a fair guess.
+        #: Those not known to have mixed by `time`, slowest first as far as is known.
         self.suspects = np.zeros(1, int)
         if not evolution.chain.transitive:
             self.suspects = _extremes_first(pi)
             self.suspects = self.suspects[without_twins(evolution.chain)[self.suspects]]
         self._landmarks, self._estimates = Landmarks(evolution), np.empty(evolution.n)
-        self._rounds = self._guess = 0
+        self._everyone, self._rounds = self.suspects, 0
+        #: Whether vectors will stream by for a larger ε, and cost little to follow further.
+        self._joins_stream = False
+
+    def successor(self, evolution: Evolution, goal: Level) -> "Sieve":
+        """The sieve for a smaller ε, to which this one hands its landmarks."""
+        heir, landmarks = copy(self), self.release()
+        heir.evolution = landmarks.evolution = evolution
+        heir.goal, heir.found, heir.suspects = goal, Findings(), self._everyone
+        heir.sketched, heir._rounds, heir._guess = False, 0, 0
+        heir._joins_stream = len(self.suspects) > STREAMED and self.screens
+        if self.found.witness is not None and self.time == self.found.lower:
+            heir.found.unmixed(self.found.witness, self.time - 1)
+            heir._guess = max(int(self.time * math.log(self.goal.eps / goal.eps) / 3), 1)
+        else:  # The time may have passed the one that is now sought.
+            heir.time, heir._landmarks = 0, Landmarks(evolution)
+        return heir
+
+    def release(self) -> Landmarks:
+        """Give up the landmarks, which take much memory."""
+        landmarks, self._landmarks = self._landmarks, Landmarks(self.evolution)
+        return landmarks
 
     def narrow(self) -> None:
         """Find a time that some start needs, and clear the suspects that are cheap to clear."""
-        evolution, budget = self.evolution, self.evolution.budget
+        evolution, budget, landmarks = self.evolution, self.evolution.budget, self._landmarks
         roomy = evolution.capacity >= 2 * BATCH
         affordable = budget.left > sketch_price(evolution, 64, 4 * BATCH)
         with suppress(OverBudget):
-            if roomy and affordable and len(self.suspects) > 6 * BATCH:
-                self.scout()
-                width: int | None = BATCH
-                while width:
-                    spent = budget.spent
-                    saved = self.round(width) * self._each()
-                    width = self._next_width(paid_off=saved > 2 * (budget.spent - spent))
-            else:
+            if not (roomy and affordable and len(self.suspects) > 6 * BATCH):
                 self.evolve_first()
-        self._landmarks = Landmarks(evolution)  # To free their memory.
+                return
+            if len(landmarks):
+                evolution.doing("Evolving the slowest starts")
+                landmarks.advance(self.time)
+                landmarks.follow(self._until_mixed)
+                self._clear(landmarks.states)
+                if self._joins_stream and self.screens:
+                    return
+            else:
+                self.scout()
+                self.add_landmarks()
+            width: int | None = BATCH
+            while width:
+                spent = budget.spent
+                if self._rounds:
+                    self.add_landmarks()
+                saved = self.round(width) * self._each()
+                width = self._next_width(paid_off=saved > 2 * (budget.spent - spent))
 
     def scout(self) -> None:
         """Sketch until the slowest start looks nearly mixed. This only guides later choices."""
-        self.evolution.doing("Looking for slow starts")
-        budget = self.evolution.budget
+        evolution, budget = self.evolution.rough(ROUGH * self.goal.eps), self.evolution.budget
+        evolution.doing("Looking for slow starts")
         spent_at_most = budget.spent + budget.left / 3
-        later = sketch = Sketch.draw(self.evolution, self.pi, BATCH, self.rng)
-        search = Crossing(1.5 * self.level, 0, 4.0)  # The largest of noisy estimates runs high.
-        while leap := search.next_leap(self.evolution):
+        later = sketch = Sketch.draw(evolution, self.pi, BATCH, self.rng)
+        search = Crossing(0, 4 / (1.5 * self.goal.eps))
+        while leap := search.next_leap(evolution):
+            if skipped := self._skip(search.early + leap):
+                leap = skipped - search.early
+            if sketch.time and budget.spent + evolution.price(leap, BATCH) > spent_at_most:
+                break
             later = sketch.after(leap)
             estimates = later.estimates(self.suspects)
-            if search.observe(leap, estimates.max()):
+            # The largest of noisy estimates runs high, and none falls below the allowance.
+            aim = 1.5 * self.goal.eps + 3 * np.median(later.allowance)
+            slowest = estimates.max() / aim
+            if search.observe(leap, slowest):
                 sketch = later
-            if 0.6 < estimates.max() / search.level < 1.6 or budget.spent > spent_at_most:
+            if 0.6 < slowest < 1.6 or (skipped and slowest < 1):
                 break
         self._landmarks.remember(later)
-        self._guess = later.time
         self._rank(estimates)
+        self._guess = max(later.time - self.time, self.time // 4)
+        if self.pi[self.suspects[0]] < 0.5 and not self.found.lower:
+            self.found.unmixed(self.suspects[0], 0)
 
-    def round(self, width: int) -> int:
-        """Add landmarks, and clear what a fresh sketch of `width` vectors allows.
-
-        Returns how many suspects only the landmarks could clear.
-        """
-        self._rounds, self.sketched = self._rounds + 1, True
+    def add_landmarks(self) -> None:
+        """Evolve slow starts that are unlike the landmarks so far, if there is room for more."""
         if self._landmarks.wanted(len(self.suspects)):
             self.evolution.doing("Evolving the slowest starts")
             chosen = self._landmarks.choose(self.suspects, self._estimates)
             deviations = self._evolve(chosen)
             self._landmarks.add(chosen, deviations, self.time)
             self._clear(chosen)
-            del deviations
+
+    def round(self, width: int) -> int:
+        """Clear what a fresh sketch of `width` vectors allows.
+
+        Returns how many suspects only the landmarks could clear.
+        """
+        self._rounds, self.sketched = self._rounds + 1, True
         self.evolution.doing(f"Ruling out starts: {len(self.suspects):,} left")
         fit, factor = self._landmarks.fit(), self._safety_factor(width, self._rounds)
         direct, unexplained = np.exp(sum(self._sketch(fit) for _ in range(width // BATCH)) / width)
-        missed = np.empty(self.evolution.n)
+        missed = np.zeros(self.evolution.n)
         missed[self.suspects] = factor * unexplained
         self._rank(direct)
         self.suspects = self.suspects[factor * self._estimates[self.suspects] > self.level]
@@ -121,6 +169,7 @@ class Sieve:
         while len(self.suspects) and time != self.time:
             time = self.time
             self._compare(fit, missed)
+        self._give_way(fit, missed)
         return uncleared - len(self.suspects)
 
     def evolve_first(self) -> None:
@@ -135,27 +184,6 @@ class Sieve:
         method = "symmetry" if self.evolution.chain.transitive else "exhaustive"
         evidence = ("sketch", self.failure) if self.sketched else (method, 0.0)
         self.found.all_mixed(int(time) if time < math.inf else time, *evidence)
-
-    def _evolve(self, starts: np.ndarray) -> np.ndarray:
-        """The deviations of `starts` at `time`, which is first raised until all have mixed."""
-        evolution = self.evolution
-        blocks = mixed = evolution.forward(evolution.deviations(starts, self.pi), self.time)
-        distances = evolution.distances(blocks)[: len(starts)]
-        search = Crossing(self.level, self.time, distances.max(), self._guess)
-        self._guess, unmixed = 0, not search.settled
-        while True:
-            if unmixed:
-                self.found.unmixed(starts[np.argmax(distances.round(12))], search.early)
-            if not (leap := search.next_leap(evolution)):
-                break
-            later = evolution.forward(blocks, leap)
-            distances = evolution.distances(later)[: len(starts)]
-            if unmixed := search.observe(leap, distances.max()):
-                blocks = later
-            else:
-                mixed = later
-        self.time = int(search.late)
-        return mixed
 
     def _sketch(self, fit: Fit) -> np.ndarray:
         """Fresh sums of log magnitudes: for each suspect, and for what its combination misses."""
@@ -176,20 +204,38 @@ class Sieve:
         """Clear suspects by their combinations, and evolve the slowest if they look unmixed."""
         landmarks, budget = self._landmarks, self.evolution.budget
         landmarks.advance(self.time)
-        ceilings = landmarks.distances()
-        pieces = np.array_split(self.suspects, math.ceil(len(self.suspects) / 4096))
-        crude = np.concatenate([np.abs(fit(piece)) @ ceilings for piece in pieces])
-        self.suspects = left = self.suspects[crude + missed[self.suspects] > self.level]
+        room = self.level - missed
+        left = self.suspects[landmarks.crude_bounds(fit, self.suspects) > room[self.suspects]]
+        if np.count_nonzero(room[left] > self._estimates[left]) > WORTH_POOLING:
+            left = left[landmarks.pooled_bounds(fit, left, self.pi) > room[left]]
+        self.suspects = left
 
         hopeful = left[missed[left] + self._estimates[left] / 4 < self.level]
-        if landmarks.combination_price * len(hopeful) > budget.left / 2:
-            hopeful = hopeful[: int(budget.left / 16 / landmarks.combination_price)]
-        if len(hopeful) and 4 * landmarks.combination_price < self._each():
-            combined = landmarks.combined_distances(fit, hopeful)
+        price = landmarks.combination_price(len(landmarks))
+        if price * len(hopeful) > budget.left / 2:
+            hopeful = hopeful[: int(budget.left / 16 / price)]
+        if len(left) - len(hopeful) > STREAMED and self.screens:
+            hopeful = hopeful[: STREAMED // 8]  # A stream costs the same however many are left.
+        if len(hopeful) and 8 * price < self._each():
+            combined = landmarks.combined_distances(fit, hopeful, room[hopeful])
             self._clear(hopeful[combined + missed[hopeful] <= self.level])
             if combined.max() > self.level:
                 self._evolve(slowest := hopeful[np.argsort(-combined, kind="stable")[:BATCH]])
                 self._clear(slowest)
+
+    def _give_way(self, fit: Fit, missed: np.ndarray) -> None:
+        """Clear the suspects at a slightly later time, if they are too many and too alike to time.
+
+        In a stiff chain, all the starts in one well mix within a sketch's rounding of each other.
+        """
+        if not (self.evolution.far(self.time) and len(self.suspects)):
+            return
+        share = missed[self.suspects].max() / self.level
+        dear = self._each() * len(self.suspects) > self.evolution.budget.left / 16
+        while dear and len(self.suspects) and share < NARROW:
+            self.time += math.ceil(2 * share * self.time)
+            self._compare(fit, missed)
+            share *= 4
 
     def _next_width(self, paid_off: bool) -> int | None:
         """The width of the next round's sketch, or None if a `Stream` is cheaper."""
@@ -199,12 +245,19 @@ class Sieve:
             self._estimates[self.suspects],
         )
         width, everybody = 2 * len(self._landmarks), each * len(self.suspects)
-        if streams := screening_pays(self.evolution, self.time, self.level):
+        if streams := self.screens:
             everybody = each * min(len(self.suspects), STREAMED) / 2
 
         def price(width: int) -> float:
             work = sketch_price(self.evolution, self.time, width) + each * len(self._landmarks)
             return work if work < budget.left / 2 else math.inf
+
+        if streams and len(self.suspects) > STREAMED:
+            needed = self._landmarks.needed()
+            comparing = len(self.suspects) * self._landmarks.combination_price(needed)
+            whole = comparing + 2 * price(int(min(needed, WIDTHS[-1])))
+            hopeful = whole < everybody / 2 and len(self._landmarks) < 2 * needed
+            return width if hopeful and self._landmarks.wanted(len(self.suspects)) else None
 
         def gain(width: int) -> float:
             clearable = self._safety_factor(width, self._rounds + 1) * estimates < 0.9 * self.level

@@ -82,7 +82,8 @@ class Sketch:
 
         Errors near a large entry grow like √t, and those that spread over all states like t.
         """
-        growth = 64 + math.sqrt(self.time) + self.time / self.evolution.n
+        steps = self.evolution.stepped(self.time)
+        growth = 64 + math.sqrt(steps) + steps / self.evolution.n
         return 4 * UNIT_ROUNDOFF * growth * self.norms + TRUNCATION
 
 

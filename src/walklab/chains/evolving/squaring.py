@@ -10,7 +10,9 @@ import numpy as np
 
 from walklab.chains.chain import DENSE_LIMIT, Chain
 from walklab.chains.evolving.budget import DENSE_PRICE, Budget
+from walklab.chains.evolving.evolution import UNIT_ROUNDOFF
 from walklab.chains.evolving.findings import Findings
+from walklab.chains.evolving.level import Level, Threshold
 from walklab.errors import OutOfReach
 from walklab.native.threads import in_parallel
 from walklab.progress import announce
@@ -83,43 +85,74 @@ def row_distances(rows: np.ndarray, pi: np.ndarray) -> np.ndarray:
     return np.abs(gaps, out=gaps).sum(axis=1) / 2
 
 
-def settle_by_squaring(powers: Powers, pi: np.ndarray, level: float, found: Findings) -> None:
-    """Double the time until every start has mixed, then bisect on the starts that had not."""
-    rows, starts, time, top = np.eye(powers.n), np.arange(powers.n), 0, 0
+def squaring_error(n: int, time: int) -> float:
+    """How far rounding may have moved a distance by step `time`."""
+    return UNIT_ROUNDOFF * (64 + 4 * math.sqrt(n) + time.bit_length())
 
-    def advance(later: np.ndarray, later_starts: np.ndarray, later_time: int) -> bool:
+
+def settle_by_squaring(powers: Powers, pi: np.ndarray, level: Level, found: Findings) -> None:
+    """Double the time until every start may have mixed, then bisect on the starts that had not.
+
+    If some distance is then in doubt, go on in the same way until all have surely mixed.
+    """
+    everyone = np.arange(powers.n)
+    rows, starts, time = np.eye(powers.n), everyone, 0
+
+    def look(later: np.ndarray, who: np.ndarray, when: int, threshold: Threshold) -> bool:
+        """Move on to these later rows if any is still past the threshold, and say so."""
         nonlocal rows, starts, time
         distances = row_distances(later, pi)
-        unmixed = distances > level
+        unmixed, unsure = distances > level.above(when), distances > level.below(when)
         if unmixed.any():
-            rows, starts, time = later[unmixed], later_starts[unmixed], later_time
             # Of starts that differ by rounding alone, the first is named on every machine.
-            found.unmixed(later_starts[np.argmax(distances.round(12) + unmixed)], time)
-        else:
-            found.all_mixed(later_time, "squaring")
-        return bool(unmixed.any())
+            found.unmixed(who[np.argmax(distances.round(12) + unmixed)], when)
+        elif not unsure.any():
+            found.all_mixed(when, "squaring")
+        if past := bool(distances.max() > threshold(when)):
+            rows, starts, time = later[unsure], who[unsure], when
+        return past
 
-    while advance(powers[top], np.arange(powers.n), 1 << top):
-        top += 1
-        if top > MOST_DOUBLINGS:
-            return
-    for j in reversed(range(max(top - SIGNIFICANT_BITS, 0), top - 1)):
-        advance(powers.leap(rows, 1 << j), starts, time + (1 << j))
+    def advance(j: int, threshold: Threshold) -> bool:
+        return look(powers.leap(rows, 1 << j), starts, time + (1 << j), threshold)
 
+    def finest() -> int:
+        return max(time.bit_length() - SIGNIFICANT_BITS, 0)
 
-def own_times(powers: Powers, pi: np.ndarray, level: float) -> np.ndarray:
-    """The first time at which each start is within `level` of π, from its highest bit down."""
     top = 0
-    while row_distances(powers[top], pi).max() > level:
+    while look(powers[top], everyone, 1 << top, level.above):
+        if (top := top + 1) > MOST_DOUBLINGS:
+            return
+    for j in reversed(range(finest(), top - 1)):
+        advance(j, level.above)
+    if found.settled or level.below(time) <= 0:
+        return
+    top = finest()
+    while advance(top, level.below):
+        if (top := top + 1) >= MOST_DOUBLINGS:
+            return
+    for j in reversed(range(finest(), top)):
+        advance(j, level.below)
+
+
+def own_times(
+    powers: Powers, pi: np.ndarray, threshold: Threshold
+) -> tuple[np.ndarray, np.ndarray]:
+    """When each start's distance is first within the `threshold`, and what it is then.
+
+    The times are found from their highest bits down.
+    """
+    top = 0
+    while (last := row_distances(powers[top], pi)).max() > threshold(1 << top):
         if (top := top + 1) > MOST_DOUBLINGS:
             raise OutOfReach(f"Some start needs over {LONGEST:.0e} steps, too many to count.")
-    rows, last_unmixed = np.eye(powers.n), np.zeros(powers.n)
+    rows, last_unmixed, level = np.eye(powers.n), np.zeros(powers.n), threshold(1 << top)
     for j in reversed(range(top)):
         unresolved = np.flatnonzero(last_unmixed < math.ldexp(1, min(j + SIGNIFICANT_BITS, 1023)))
         if unresolved.size == 0:
             break
         later = powers.leap(rows[unresolved], 1 << j)
-        unmixed = row_distances(later, pi) > level
-        rows[unresolved[unmixed]] = later[unmixed]
+        unmixed = (distances := row_distances(later, pi)) > level
+        rows[unresolved[unmixed]], last[unresolved[~unmixed]] = later[unmixed], distances[~unmixed]
         last_unmixed[unresolved[unmixed]] += math.ldexp(1, j)
-    return np.where(1 - pi > level, last_unmixed + 1, 0)
+    at_once = 1 - pi <= level
+    return np.where(at_once, 0, last_unmixed + 1), np.where(at_once, 1 - pi, last)

@@ -95,7 +95,7 @@ class Stream:
     def take_tallies(self, times: list[int], blocks: int, tallies: np.ndarray) -> None:
         sieve, failure = self.sieve, self.failure / len(times)
         for time, tally in zip(times, tallies, strict=True):
-            cleared = tally > self.mover.pass_mark(Read(time, sieve.level), blocks, failure)
+            cleared = tally > self.mover.pass_mark(sieve.read(time), blocks, failure)
             self._mixed_by[cleared & (time < self._mixed_by)] = time
         self._times, self._marks = times, tallies.astype(np.float32) / blocks
         slowness = -self._marks.sum(axis=0)[sieve.suspects], self._mixed_by[sieve.suspects]
@@ -127,7 +127,7 @@ class Stream:
     def _note(self) -> None:
         sieve = self.sieve
         sieve.suspects = sieve.suspects[self._mixed_by[sieve.suspects] > self.time]
-        sieve.all_mixed(self._mixed_by[sieve.suspects].max(initial=self.time))
+        sieve.all_mixed(max(float(self._mixed_by[sieve.suspects].max(initial=0)), self.time))
 
     def _evolvable(self, work: float) -> int:
         blocks = min(work / self.mover.price([self.time], False), self.sieve.evolution.n + 3)
@@ -135,15 +135,13 @@ class Stream:
 
     def _spaced(self, last: float) -> list[int]:
         count = math.ceil(math.log(last / self.time, self.mover.spacing)) + 1
-        return np.unique(np.geomspace(self.time, last, min(count, 24)).round().astype(int)).tolist()
+        factors = np.geomspace(1, last / self.time, min(count, 24)).tolist()
+        return sorted({self.time + round(self.time * (factor - 1)) for factor in factors})
 
     def _uncleared(self, time: int, counts: list[int]) -> list[int]:
         """How many suspects the pilot expects to be left at `time` by each number of blocks."""
-        nearest = np.argmin(np.abs(np.subtract(self._times, time)))
-        marks, read = (
-            np.sort(self._marks[nearest, self.sieve.suspects]),
-            Read(time, self.sieve.level),
-        )
+        nearest = np.argmin([abs(float(other - time)) for other in self._times])
+        marks, read = np.sort(self._marks[nearest, self.sieve.suspects]), self.sieve.read(time)
         needed = [self.mover.pass_mark(read, blocks, self.failure) / blocks for blocks in counts]
         return np.searchsorted(marks, needed).tolist()
 
@@ -164,7 +162,7 @@ def _sketch(
     for stream, (times, blocks) in zip(streams, wishes, strict=True):
         if blocks:
             stream.budget.spend(min(blocks * mover.price(times, True), stream.budget.left))
-            wanted |= {Read(time, stream.sieve.level): blocks for time in times}
+            wanted |= {stream.sieve.read(time): blocks for time in times}
     reads = sorted(wanted)
 
     def add_block(number: int) -> tuple[Any, np.ndarray]:
@@ -176,13 +174,13 @@ def _sketch(
     tallies = crew(work, max(wanted.values(), default=0), sorted(wanted.items()))
     for stream, (times, blocks) in zip(streams, wishes, strict=True):
         if blocks:
-            rows = [reads.index(Read(time, stream.sieve.level)) for time in times]
+            rows = [reads.index(stream.sieve.read(time)) for time in times]
             stream.take_tallies(times, blocks, tallies[rows])
 
 
 def _evolve(streams: Sequence[Stream], crew: Crew) -> None:
     streams, mover = sorted(streams, key=lambda stream: stream.time), streams[0].mover
-    reads = [Read(stream.time, stream.sieve.level) for stream in streams]
+    reads = [stream.sieve.read(stream.time) for stream in streams]
     needs = np.zeros(len(streams[0].sieve.pi), int)  # How many of the reads each start needs.
     for count, stream in enumerate(streams, 1):
         needs[stream.to_evolve()] = count

@@ -87,7 +87,7 @@ def analysis_json(found: Analysis) -> str:
     starts = found.starts
     put(
         found.missing.get("starts", no_time),
-        t_mix_median=starts and typical_time(starts.times),
+        t_mix_median=starts and typical_time(starts.upper),
         starts_timed=0 if starts is None else len(starts.times),
     )
     if (before := found.untrimmed) is not None:

@@ -69,7 +69,7 @@ def draw_distances(
     if starts is not None:
         own = starts.times
         median = starts.labels[int(np.argmax(own == typical_time(own)))]
-        curve = affordable_curve(chain, T, median)
+        curve = affordable_curve(chain, T, median, main=False)
         label = f"from a typical start: {style.short(median, 20)}"
         shown = curve.times.astype(float), style.positive(curve.distances)
         axes.plot(*shown, **style.CONTRAST, label=label)
@@ -187,7 +187,7 @@ def bottleneck(found: Analysis) -> Figure | None:
     draw_cut(drawing, found.chain.links, found.chain.labels, cut.side)
     inside = np.where(cut.side, law.pi, 0)
     T = max(math.ceil(6 * cut.t_mix_lower), 4)
-    curve = affordable_curve(found.chain, T, inside / inside.sum())
+    curve = affordable_curve(found.chain, T, inside / inside.sum(), main=False)
     times = curve.times.astype(float)
     escape.plot(times, style.positive(curve.distances), **style.MEASURED, label="measured")
     line = np.linspace(0, times[-1], 200)

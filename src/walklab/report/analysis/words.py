@@ -146,7 +146,7 @@ def _starts(found: Analysis) -> Iterator[str]:
     worst = "The worst" if worst_is_known(mixing) else "The slowest found"
     yield f"{worst} is {_noun(found)} {quoted(mixing.worst_start)}{degree}."
     if found.starts is not None:
-        times = found.starts.times
+        times = found.starts.upper
         which = "all starts" if found.has_every_start else f"{len(times):,} random starts"
         yield f"Half of {which} need at most {steps_text(typical_time(times))}."
 
