@@ -84,7 +84,7 @@ def test_the_lanczos_bound_fails_no_more_often_than_it_says(width, monkeypatch):
     values, failures = np.append(np.linspace(-0.5, 0.5, 1_999), 0.7)[:, None], 0
     for seed in range(300):
         start = krylov.Start(2_000, width, [], (seed,), slice(None))
-        run = Lanczos(krylov.recurrence(lambda x: values * x, start), start)
+        run = Lanczos(krylov.recurrence(krylov.Whole(lambda x: values * x, start.n), start), start)
         run.run([TOP], lambda value: 0, 4)
         failures += run.ends[TOP].value + run.margin(TOP) < 0.7
     assert failures < 60

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
@@ -18,11 +18,12 @@ from walklab.native.threads import in_parallel
 from walklab.progress import announce
 
 Operator = Callable[[np.ndarray], np.ndarray]
+Rows = tuple[int, int]
 #: A Lanczos vector, the length to divide it by, and its two entries of the tridiagonal matrix.
 Step = tuple[np.ndarray, float, float, float]
 
 BREAKDOWN = 1e-14
-CACHED_ROWS, ROWS_A_TASK = 1_024, 100_000
+CACHED_ROWS = 1_024
 
 
 @dataclass(frozen=True)
@@ -64,39 +65,70 @@ class Start:
         return np.ascontiguousarray(np.reshape(self.locked, (-1, self.n))[:, self.order])
 
 
-def recurrence(apply: Operator, start: Start) -> Iterator[Step]:
-    """The steps of the Lanczos method, without end."""
+class Piecewise(Protocol):
+    """An operator in `pieces` of rows, which `prepare` must all have seen before any `multiply`.
+
+    A step does the rest of its work on a piece while that is in the cache.
+    """
+
+    pieces: list[Rows]
+
+    def prepare(self, rows: Rows, vector: np.ndarray) -> None: ...
+
+    def multiply(self, rows: Rows, vector: np.ndarray, image: np.ndarray) -> None: ...
+
+
+class Whole:
+    """Any operator on vectors of `n` rows, as a single piece."""
+
+    def __init__(self, apply: Operator, n: int) -> None:
+        self._apply, self.pieces = apply, [(0, n)]
+
+    def prepare(self, rows: Rows, vector: np.ndarray) -> None:
+        pass
+
+    def multiply(self, rows: Rows, vector: np.ndarray, image: np.ndarray) -> None:
+        image[:] = self._apply(vector)
+
+
+def recurrence(operator: Piecewise, start: Start) -> Iterator[Step]:
+    """The steps of the Lanczos method, without end. Nothing else may use `operator` meanwhile."""
     draws, locked = start.draws(), start.directions
     shape = (0,) * start.width  # A kernel knows a tuple's length as it compiles.
-    cuts = np.linspace(0, start.n, 1 + 2 ** min(2, start.n // ROWS_A_TASK)).astype(int).tolist()
 
     def subtract(
-        a: float, b: float, other: np.ndarray, parts: np.ndarray, against: np.ndarray
+        rows: Rows, a: float, b: float, other: np.ndarray, parts: np.ndarray, against: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        """Make `following` a·following − b·other − parts·locked.
+        """Make these rows of `following` a·following − b·other − parts·locked.
 
-        Returns its products with `against` and with the locked vectors.
+        Returns their products with `against` and with the locked vectors.
         """
-        arrays = following.ravel(), other.ravel(), against.ravel(), locked, parts
+        arrays, found = (following.ravel(), other.ravel(), against.ravel()), np.zeros(astray.shape)
+        return _subtract(*rows, shape, a, b, *arrays, locked, parts, found), found
 
-        def piece(rows: tuple[int, int]) -> tuple[float, np.ndarray]:
-            found = np.zeros((len(locked), start.width))
-            return _subtract(*rows, shape, a, b, *arrays, found), found
+    def first_half(rows: Rows) -> tuple[float, np.ndarray]:
+        operator.multiply(rows, vector, following)
+        return subtract(rows, 1 / length, behind, previous, astray[:0], vector)
 
-        if len(cuts) == 2:
-            return piece((0, start.n))
-        products, found = zip(*in_parallel(piece, pairwise(cuts)), strict=True)
-        return sum(products), np.sum(found, axis=0)
+    def second_half(rows: Rows) -> tuple[float, np.ndarray]:
+        sums = subtract(rows, 1.0, diagonal / length, vector, parts, following)
+        operator.prepare(rows, following)
+        return sums
+
+    def summed(half: Callable[[Rows], tuple[float, np.ndarray]]) -> tuple[float, np.ndarray]:
+        products, found = zip(*in_parallel(half, operator.pieces), strict=True)
+        return sum(products), sum(found[1:], found[0])
 
     previous = vector = next(draws)
     length, behind, astray = float(np.linalg.norm(vector)), 0.0, locked @ vector
+    operator.prepare((0, start.n), vector)
     while True:
-        following = np.ascontiguousarray(apply(vector))
-        product, parts = subtract(1 / length, behind, previous, astray[:0], vector)
+        following = np.empty_like(vector)
+        product, parts = summed(first_half)
         diagonal = product / length
         # What rounding left of `vector` along the locked ones would grow if it were passed on.
         parts -= diagonal / length * astray
-        square, astray = subtract(1.0, diagonal / length, vector, parts, following)
+        square, astray = summed(second_half)
         beside = math.sqrt(square)
         if beside <= BREAKDOWN:
             # What is left may be rounding, or an eigenvalue that the start nearly missed. Noise of
@@ -109,6 +141,7 @@ def recurrence(apply: Operator, start: Start) -> Iterator[Step]:
                 float(np.linalg.norm(project_out(following, locked))),
                 locked @ following,
             )
+            operator.prepare((0, start.n), following)
         yield vector, length, diagonal, beside
         previous, vector, behind, length = vector, following, beside / length, beside
 

@@ -21,7 +21,15 @@ import numpy as np
 from scipy.linalg import LinAlgError, eigh_tridiagonal
 from scipy.linalg.lapack import dpttrf
 
-from walklab.chains.eigen.krylov import BREAKDOWN, Operator, Start, Step, combination, recurrence
+from walklab.chains.eigen.krylov import (
+    BREAKDOWN,
+    Operator,
+    Start,
+    Step,
+    Whole,
+    combination,
+    recurrence,
+)
 from walklab.native.blas import EPSILON
 from walklab.progress import announce
 
@@ -119,12 +127,12 @@ def dominant_pair(
     apply: Operator, start: Start, norm: float, tolerance: Tolerance, steps: int
 ) -> tuple[float, float, np.ndarray]:
     """The top eigenvalue of a costly operator, its margin, and its vector."""
-    fresh, room = recurrence(apply, start), KEPT_NUMBERS // (start.n * start.width)
+    fresh, room = recurrence(Whole(apply, start.n), start), KEPT_NUMBERS // (start.n * start.width)
     first, kept = tee(islice(fresh, room))
     run = Lanczos(chain(first, fresh), start, norm)
     run.run([TOP], tolerance, steps)
     ritz = run.ends[TOP]
-    again = kept if len(ritz.weights) <= room else recurrence(apply, start)
+    again = kept if len(ritz.weights) <= room else recurrence(Whole(apply, start.n), start)
     return ritz.value, run.margin(TOP), combination(again, start, ritz.weights)
 
 

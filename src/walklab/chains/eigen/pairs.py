@@ -6,6 +6,7 @@ their sums overlap (Kreutzer and others, 2014). A pair of entries shares a cache
 well before it is needed, and is handled as one complex number.
 """
 
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -58,23 +59,35 @@ class PairProduct:
         rank[order] = np.arange(n)
         shares = np.linspace(0, starts[-1], 1 + 2 ** min(2, matrix.nnz // ENTRIES_A_THREAD))
         cuts = (BAND * np.searchsorted(starts[:-1], shares[1:-1], "right") - BAND).tolist()
-        self._tasks = list(pairwise([0, *cuts, n]))
+        self.pieces = list(pairwise([0, *cuts, n]))
         given = matrix.indptr, matrix.indices, matrix.data, order, rank
-        in_parallel(lambda task: _renumber(*task, *given, *self._bands), self._tasks)
+        in_parallel(lambda task: _renumber(*task, *given, *self._bands), self.pieces)
         self._scale = np.empty(0) if scale is None else scale[order]
         self._diagonal = np.empty(0) if diagonal is None or not diagonal.any() else diagonal[order]
         self._scaled = np.zeros(len(self._scale) + 1, complex)
 
-    def __matmul__(self, pair: np.ndarray) -> np.ndarray:
-        """The product with a contiguous n × 2 array."""
-        source, product = pair.view(complex).ravel(), np.empty(len(pair), complex)
+    def copy(self) -> "PairProduct":
+        """The same matrix with its own working space, for a run of products."""
+        twin = copy(self)
+        twin._scaled = np.zeros_like(self._scaled)
+        return twin
+
+    def prepare(self, rows: tuple[int, int], vector: np.ndarray) -> None:
+        """Take in some rows of the contiguous n × 2 array that is to be multiplied."""
         if len(self._scale):
-            in_parallel(
-                lambda task: _rescale(*task, self._scale, source, self._scaled), self._tasks
-            )
-        arrays = self._scale, self._diagonal, self._scaled if len(self._scale) else source, product
-        in_parallel(lambda task: _multiply(*task, *self._bands, *arrays), self._tasks)
-        return product.view(float).reshape(pair.shape)
+            _rescale(*rows, self._scale, vector.view(complex).ravel(), self._scaled)
+
+    def multiply(self, rows: tuple[int, int], vector: np.ndarray, image: np.ndarray) -> None:
+        """Write one of the `pieces` of the product into `image`."""
+        source = self._scaled if len(self._scale) else vector.view(complex).ravel()
+        arrays = self._scale, self._diagonal, source, image.view(complex).ravel()
+        _multiply(*rows, *self._bands, *arrays)
+
+    def __matmul__(self, pair: np.ndarray) -> np.ndarray:
+        image = np.empty_like(pair)
+        self.prepare((0, len(pair)), pair)
+        in_parallel(lambda rows: self.multiply(rows, pair, image), self.pieces)
+        return image
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.chains.chain import Chain
-from walklab.chains.eigen.krylov import Start, Step, recurrence
+from walklab.chains.eigen.krylov import Start, Step, Whole, recurrence
 from walklab.chains.eigen.pairs import PairProduct, fast_order
 from walklab.chains.reversibility import balancing_law, reversibility
 from walklab.chains.seeds import seed_of
@@ -43,9 +43,11 @@ class SymmetricForm:
         """The steps and the start of the Lanczos run on S outside `locked`."""
         if not self._large:
             start = Start(self.n, 1, locked, seed_of(self.chain), slice(None))
-            return recurrence(lambda column: self(column[:, 0])[:, None], start), start
+            return recurrence(
+                Whole(lambda column: self(column[:, 0])[:, None], self.n), start
+            ), start
         start = self.start(locked, self._order)
-        return recurrence(self._product.__matmul__, start), start
+        return recurrence(self._product.copy(), start), start
 
     @cached_property
     def rounding(self) -> float:
