@@ -37,12 +37,12 @@ def walklab(*words, cwd, status=0, env=None, command=WALKLAB, **options):
 @contextmanager
 def warm_jobs():
     """In this block jobs fork from one process, as `walklab run`'s do, and so import nothing."""
-    from walklab.pipeline.running import launcher, supervisor
+    from walklab.pipeline.running import supervisor
 
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ))
         if sys.platform == "linux":
-            supervisor._start_warm_process(launcher.PRELOADED, stack)
+            supervisor._start_warm_process(supervisor.PRELOADED, stack)
         yield
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ import click
 from walklab.cli.terminal import aligned, showing_progress
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from walklab.pipeline.layout import Results
     from walklab.pipeline.planning.planner import Plan
 
@@ -74,28 +77,36 @@ def command(
     gc.set_threshold(200_000)  # Importing and planning leave little garbage to look for.
     atexit.register(gc.freeze)
     from walklab.pipeline.layout import Results
-    from walklab.pipeline.planning.planner import plan_command
+    from walklab.pipeline.running import supervisor
 
     results = Results(home.expanduser().absolute())
-    plan = plan_command(overrides, config_dir, results.home)
-    for note in plan.notes:
-        click.echo(note, err=True)
-    if dry_run:
-        _show_dry_run(plan, results)
-    elif (printed := carry_out(plan, results, cores, flags, pieces)) is not None:
-        click.echo(printed.rstrip())
-    else:
-        sys.exit(_show_outcome(plan, results))
+    with nullcontext() if dry_run else supervisor.started(results, flags) as waiting:
+        from walklab.pipeline.planning.planner import plan_command
+
+        plan = plan_command(overrides, config_dir, results.home)
+        for note in plan.notes:
+            click.echo(note, err=True)
+        if dry_run:
+            _show_dry_run(plan, results)
+        elif (printed := carry_out(plan, results, cores, flags, pieces, waiting)) is not None:
+            click.echo(printed.rstrip())
+        else:
+            sys.exit(_show_outcome(plan, results))
 
 
 def carry_out(
-    plan: "Plan", results: "Results", cores: int | None, flags: list[str], pieces: int = 1
+    plan: "Plan",
+    results: "Results",
+    cores: int | None,
+    flags: list[str],
+    pieces: int = 1,
+    waiting: "Popen[str] | None" = None,
 ) -> str | None:
     from walklab.pipeline.running.launcher import WorkflowBroke, launch
 
     try:
         with showing_progress():
-            return launch(plan, results, cores, flags, pieces)
+            return launch(plan, results, cores, flags, pieces, waiting)
     except WorkflowBroke as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(JOB_BROKE)

@@ -1,11 +1,12 @@
 """Starting Snakemake on a study, watching it, and saying how it ended."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,22 +17,12 @@ from walklab.pipeline.layout import WORKFLOW_ROOT, Results
 from walklab.pipeline.planning.batches import PIECE
 from walklab.pipeline.planning.planner import Plan
 from walklab.pipeline.planning.status import check_latest, is_finished, point_latest
-from walklab.pipeline.running import warm
+from walklab.pipeline.running import supervisor
 from walklab.pipeline.running.jobs import CANNOT_WRITE, FATAL
 from walklab.pipeline.running.preparing import Choice, choose_run, make_ready, study_lock
 from walklab.pipeline.running.pruning import LOG_HEADING
 from walklab.pipeline.running.run import FrozenRun
 from walklab.progress import announce
-
-RUNNING = "walklab.pipeline.running"
-#: What local jobs import, in the order in which they need it.
-PRELOADED = [f"{RUNNING}.computing", f"{RUNNING}.executor", "walklab.pipeline.stages.inputs"]
-PRELOADED += [warm.OPEN, warm.COMPILER, f"{RUNNING}.gather", f"{RUNNING}.drawing"]
-PRELOADED += [f"{RUNNING}.publish", "matplotlib.backends.backend_svg"]
-PRELOADED += ["matplotlib.backends.backend_pdf", "fontTools.subset"]
-#: Looking for garbage as often as Python likes is a fifth of the time that Snakemake takes.
-SNAKEMAKE = "import gc; gc.set_threshold(200_000); from snakemake.cli import main; main()"
-CANCEL_SECONDS = 10  # that Ctrl-C waits for jobs to stop; after that they are stopped unwatched
 
 
 class WorkflowBroke(RuntimeError):
@@ -51,8 +42,12 @@ def launch(
     cores: int | None = None,
     flags: Sequence[str] = (),
     pieces: int = 1,
+    waiting: "subprocess.Popen[str] | None" = None,
 ) -> str | None:
-    """Bring the study up to date. If `flags` asked Snakemake for something else, return that."""
+    """Bring the study up to date. If `flags` asked Snakemake for something else, return that.
+
+    `waiting` is a supervisor that was started ahead.
+    """
     check_latest(results)
     if not flags and is_finished(plan, results):
         point_latest(results, plan.study)
@@ -70,7 +65,10 @@ def launch(
         choice = choose_run(plan, results, cores, pieces)
         try:
             make_ready(plan, choice)
-            return _carry_out(plan, choice, cores, flags)
+            starting = nullcontext(waiting) if waiting else supervisor.started(results, flags)
+            with starting as process:
+                ending = _watch(choice, process, _orders(choice, cores, flags))
+            return _outcome(plan, choice, ending, flags)
         finally:
             (choice.run.thaw if choice.run.gathered else choice.run.remove)()
     finally:
@@ -81,9 +79,8 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _carry_out(plan: Plan, choice: Choice, cores: int, flags: Sequence[str]) -> str | None:
+def _outcome(plan: Plan, choice: Choice, ending: _Ending, flags: Sequence[str]) -> str | None:
     run = choice.run
-    ending = _watch(choice, _command(choice, cores, flags))
     log = _keep_log(run, ending)
     has_begun = "Execute " in ending.log or run.cases_counted() > 0
     if ending.succeeded:
@@ -106,57 +103,37 @@ def _carry_out(plan: Plan, choice: Choice, cores: int, flags: Sequence[str]) -> 
     )
 
 
-def _command(choice: Choice, cores: int, flags: Sequence[str]) -> list[str]:
+def _orders(choice: Choice, cores: int, flags: Sequence[str]) -> str:
     run = choice.run
     snakemake = [
-        *(sys.executable, "-P", "-c", SNAKEMAKE, "--snakefile", str(WORKFLOW_ROOT / "Snakefile")),
+        *("--snakefile", str(WORKFLOW_ROOT / "Snakefile")),
         *("--directory", str(run.results.home), "--cores", str(cores)),
         *(() if choice.finished else ("--force",)),
         *(f"results/{run.study}/report.html", *flags),
         *("--workflow-profile", str(WORKFLOW_ROOT / "profiles" / "default")),
         *("--config", f"frozen_run={run.name}"),
     ]
-    modules: list[str] = []
-    if not flags and "SNAKEMAKE_PROFILE" not in os.environ:  # Then every job runs here.
-        # A copy of a process that has loaded system libraries is safe only on Linux.
-        modules = PRELOADED if sys.platform == "linux" else []
-    return [sys.executable, "-P", "-m", f"{RUNNING}.supervisor", " ".join(modules), *snakemake]
+    return json.dumps(snakemake)
 
 
-def _watch(choice: Choice, command: list[str]) -> _Ending:
-    """Run Snakemake and announce its progress. Its output comes by pipe, in case the disk fills."""
-    environment = dict(os.environ)
-    if not os.access(Path.home(), os.W_OK):
-        scratch = str(choice.run.results.cache)
-        environment |= {"XDG_CACHE_HOME": scratch, "MPLCONFIGDIR": scratch}
-    pipe = subprocess.PIPE
-    supervisor = subprocess.Popen(
-        command,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        encoding="utf-8",
-        errors="replace",
-        env=environment,
-        start_new_session=True,
-    )
-    assert supervisor.stdin is not None
+def _watch(choice: Choice, process: "subprocess.Popen[str]", orders: str) -> _Ending:
+    """Have the supervisor `process` run Snakemake, and announce the progress."""
     answer: list[str] = []
     log: list[str] = []
     readers = [
         threading.Thread(target=lines.extend, args=(stream,), daemon=True)
-        for lines, stream in ((answer, supervisor.stdout), (log, supervisor.stderr))
+        for lines, stream in ((answer, process.stdout), (log, process.stderr))
     ]
     try:
         for reader in readers:
             reader.start()
-        while supervisor.poll() is None:
+        with suppress(BrokenPipeError):  # It has died, and its log says why.
+            print(orders, file=process.stdin, flush=True)
+        while process.poll() is None:
             _announce_progress(choice)
             readers[1].join(0.1)
     finally:
-        supervisor.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            supervisor.wait(CANCEL_SECONDS)
+        supervisor.stop(process)
     for reader in readers:
         reader.join(1)
     return _Ending(log[-1:] == ["0"], "".join(answer), "".join(log[:-1]))

@@ -3,7 +3,10 @@
 It leads the process group of Snakemake and its local jobs. Its standard input is a pipe from
 walklab, which the system closes however walklab ends, even by SIGKILL.
 
-Usage: python -m walklab.pipeline.running.supervisor "[MODULE...]" SNAKEMAKE-COMMAND...
+Snakemake takes as long to load as a study takes to plan, so it may be started first. One line of
+JSON on that pipe then gives its arguments.
+
+Usage: python -m walklab.pipeline.running.supervisor [MODULE-TO-PRELOAD...]
 """
 
 import os
@@ -13,10 +16,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
-from walklab.pipeline.layout import REPEATABLE
+from walklab.pipeline.layout import REPEATABLE, Results
 from walklab.pipeline.running import warm
 
 PATIENCE = 60  # seconds for Snakemake to end a round of submissions, and again to cancel them
@@ -24,10 +28,59 @@ REPEAT = 2  # seconds after which a signal that got no answer is sent again
 #: What Snakemake says when its jobs run on this machine, when it will submit no more of them, and
 #: when it begins to cancel them.
 LOCAL, PAUSED, CANCELLING = b"Provided cores", b"Will exit after", b"Terminating processes"
+RUNNING = "walklab.pipeline.running"
+#: What local jobs import, in the order in which they need it.
+PRELOADED = [f"{RUNNING}.computing", f"{RUNNING}.executor", "walklab.pipeline.stages.inputs"]
+PRELOADED += [warm.OPEN, warm.COMPILER, f"{RUNNING}.gather", f"{RUNNING}.drawing"]
+PRELOADED += [f"{RUNNING}.publish", "matplotlib.backends.backend_svg"]
+PRELOADED += ["matplotlib.backends.backend_pdf", "fontTools.subset"]
+CANCEL_SECONDS = 10  # that Ctrl-C waits for jobs to stop; after that they are stopped unwatched
+#: Looking for garbage as often as Python likes is a fifth of the time that Snakemake takes.
+SNAKEMAKE = """
+import gc, json, sys
+gc.set_threshold(200_000)
+from snakemake.cli import main
+sys.argv = ["snakemake", *json.load(sys.stdin)]
+main()
+"""
+
+
+@contextmanager
+def started(results: Results, flags: Sequence[str]) -> Iterator["subprocess.Popen[str]"]:
+    """A supervisor that awaits its line. Its output comes by pipe, in case the disk fills."""
+    environment = dict(os.environ)
+    if not os.access(Path.home(), os.W_OK):
+        environment |= dict.fromkeys(("XDG_CACHE_HOME", "MPLCONFIGDIR"), str(results.cache))
+    is_local = not flags and "SNAKEMAKE_PROFILE" not in os.environ
+    # A copy of a process that has loaded system libraries is safe only on Linux.
+    modules = PRELOADED if is_local and sys.platform == "linux" else []
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, *modules],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        env=environment,
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        stop(process)
+
+
+def stop(process: "subprocess.Popen[str]") -> None:
+    assert process.stdin is not None
+    if not process.stdin.closed:
+        with suppress(BrokenPipeError):
+            process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(CANCEL_SECONDS)
 
 
 class Supervisor:
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self) -> None:
         self._ending = threading.Event()
         self._said = {words: threading.Event() for words in (LOCAL, PAUSED, CANCELLING)}
         # With handlers of our own, Snakemake does not inherit the deafness of `nohup ... &`.
@@ -35,11 +88,14 @@ class Supervisor:
             signal.signal(name, lambda *_: self._ending.set())
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         self._snakemake = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+            [sys.executable, "-P", "-c", SNAKEMAKE], stdin=subprocess.PIPE, stderr=subprocess.PIPE
         )
 
-    def wait(self) -> int:
+    def run(self, arguments: str) -> int:
         """Snakemake's exit status, once it has finished or been stopped."""
+        assert self._snakemake.stdin is not None
+        with suppress(BrokenPipeError), self._snakemake.stdin as orders:
+            orders.write(arguments.encode())
         relay = _in_background(self._relay)
         _in_background(lambda: self._end_after(lambda: os.read(0, 1)))
         _in_background(lambda: self._end_after(self._snakemake.wait))
@@ -108,16 +164,18 @@ def _start_warm_process(modules: list[str], stack: ExitStack) -> None:
         os.environ[warm.ADDRESS] = address
 
 
-def main(modules: str, *command: str) -> None:
-    """Run `command`, write its exit status as the last line of output, and end the group."""
+def main(modules: list[str]) -> None:
+    """Run Snakemake, write its exit status as the last line of output, and end the group."""
     try:
         with ExitStack() as stack:
             if modules:
-                _start_warm_process(modules.split(), stack)
-            os.write(2, b"\n%d" % Supervisor(list(command)).wait())
+                _start_warm_process(modules, stack)
+            supervisor = Supervisor()
+            if arguments := sys.stdin.readline():
+                os.write(2, b"\n%d" % supervisor.run(arguments))
     finally:
         os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:])
