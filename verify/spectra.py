@@ -1,5 +1,6 @@
-"""Spectra of chains that are far from normal, whose eigenvalues have closed forms."""
+"""Spectra of meshes, and of chains that are far from normal, against closed forms."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,6 +58,21 @@ def shuffled_streak(rng, n):
     return known(matrix[order][:, order], [0], rng.integers(1, 64) / 64)
 
 
+def mesh(rng, n):
+    """Two queues, one of which moves at each step. Equal ones repeat their eigenvalues."""
+    sides = (
+        [round(n**0.5)] * 2 if rng.random() < 0.5 else [short := rng.integers(2, 50), n // short]
+    )
+    up, queues, waves = 0.5 - rng.choice([0, 0.5 / max(sides), 0.05]), [], []
+    for side in sides:
+        held = np.bincount([0, side - 1], [1 - up, up])
+        queues.append(sp.diags_array([1 - up, held, up], offsets=[-1, 0, 1], shape=(side, side)))
+        angles = np.pi * np.arange(1, side) / side
+        waves.append(np.append(1, 2 * np.sqrt(up * (1 - up)) * np.cos(angles)))
+    values = np.add.outer(*waves).ravel()[1:] / 2
+    return replace(known(sp.kronsum(*queues) / 2, values, rng.choice([0, 0.5])), counted=True)
+
+
 def _judged(family, least, most, rng):
     outcome = spectrum(family(rng, int(rng.integers(least, most))), rng)
     return None if outcome is None else bool(outcome)
@@ -66,6 +82,7 @@ for name, family, least, most, runs, quick in (
     ("drifts with a rotor, under 200 states", drift_and_rotor, 6, 200, 150, 3),
     ("drifts with a rotor, over 4,096 states", drift_and_rotor, 4_100, 4_500, 3, 0),
     ("rings closed by a move of 1e-280 to 0.1", leaky_ring, 3, 200, 150, 3),
+    ("meshes of 2,500 to 20,000 states", mesh, 2_500, 20_000, 30, 0),
     ("small Jordan blocks", shuffled_streak, 3, 8, 1_000, 10),
 ):
     attempt = partial(_judged, family, least, most)
