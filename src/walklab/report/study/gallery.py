@@ -8,16 +8,13 @@ import pandas as pd
 
 from walklab.report.study.folder import Tables
 from walklab.report.study.section import Plot, Section
-from walklab.report.study.summaries import worst_first
+from walklab.report.study.summaries import SHOWN, few_cases
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: The tables that hold rows of every claim.
 BY_CLAIM = ("claims", "comparisons")
-#: A claim's cases, worst first, without their numbers. The level of every statistical test moves
-#: when a study gains a test, and that alone should not have a figure drawn again.
-RANKING = "claims, worst first"
 #: Columns that figures read and that the tables of an earlier release lack, with what was meant.
 ADDED_COLUMNS = {
     "pagerank": {"sigma_is_upper_bound": False},
@@ -38,11 +35,11 @@ class View(Mapping[str, pd.DataFrame]):
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         self.asked.add(name)
-        rows = self._tables["claims" if name == RANKING else name]
+        if name.startswith(SHOWN):
+            return self._shown(*name.removeprefix(SHOWN).split())
+        rows = self._tables[name]
         if self.is_cut(name):
-            own = rows[rows["claim"] == self._claim].reset_index(drop=True)
-            kept = [column for column in ("case", "verdict", "subject", "target") if column in own]
-            return worst_first(own)[kept] if name == RANKING else own
+            return rows[rows["claim"] == self._claim].reset_index(drop=True)
         added = ADDED_COLUMNS.get(name, {})
         return rows.assign(**{column: added[column] for column in added if column not in rows})
 
@@ -54,7 +51,13 @@ class View(Mapping[str, pd.DataFrame]):
         return len(list(iter(self)))
 
     def is_cut(self, name: str) -> bool:
-        return self._claim is not None and name in (*BY_CLAIM, RANKING)
+        return self._claim is not None and (name in BY_CLAIM or name.startswith(SHOWN))
+
+    def _shown(self, count: str, main: str, table: str) -> pd.DataFrame:
+        """The rows of `table` for the few cases of `main` that the figure has room for."""
+        whole = View(self._tables, self._claim)
+        cases, rows = few_cases(whole["claims"], whole[main], int(count)), whole[table]
+        return cases.merge(rows.drop(columns="verdict", errors="ignore"), on="case")
 
 
 @dataclass(frozen=True)

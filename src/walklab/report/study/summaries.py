@@ -1,7 +1,7 @@
 """Tables derived from other tables: the scoreboard, and growth rates fitted to mixing times."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from walklab.report.study.section import Section
 
 #: It gives the known law of the graph that a row of a table is about.
 LawOf = Callable[[pd.Series], Growth | None]
+Item = TypeVar("Item")
+#: It begins the name by which a figure asks for only those rows of a table that it will show.
+SHOWN = "shown: "
 SIZES = ("graph.n", "graph.rows", "graph.cols")
 #: These graphs have names, and form no family of sizes.
 NAMED = ("file", "edges", "union")
@@ -41,6 +44,25 @@ def worst_first(claims: pd.DataFrame) -> pd.DataFrame:
     upper = claims["tightness"].isna() & (claims["bound"] <= 0) & (claims["relation"] == "at most")
     room = (claims["bound"] - claims["measured"]).astype(float).where(upper, np.inf)
     return claims.iloc[np.lexsort([room.to_numpy(), -tightness.to_numpy(), rank.to_numpy()])]
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` items, evenly spaced, with the first and the last."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)
+    return [items[place] for place in places]
+
+
+def few_cases(claims: pd.DataFrame, rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Cases with `rows`, and their verdicts: failures first, then the tightest of each graph."""
+    own = claims[claims["case"].isin(rows["case"])]
+    ranked = worst_first(own)
+    failures = ranked.index[ranked["verdict"] == FAILS][:count]
+    kinds = [column for column in ("subject", "target", "verdict") if column in own]
+    variety = spread(sorted(ranked.drop_duplicates(kinds).index), count - len(failures))
+    # A spare place or two go to the first cases, so that a growing sweep can keep its figure.
+    across = spread(own.index, count) if 2 * len(variety) <= count else []
+    chosen = list(dict.fromkeys([*failures, *variety, *across, *own.index[:count]]))
+    return own.loc[sorted(chosen[:count]), ["case", "verdict"]]
 
 
 def scoreboard(claims: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:

@@ -1,41 +1,25 @@
 """Choosing the few cases that a figure has room for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import fill
-from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
-from walklab.claims.catalog import FAILS, HOLDS
+from walklab.claims.catalog import HOLDS
 from walklab.report.study.folder import Tables
-from walklab.report.study.gallery import RANKING
+from walklab.report.study.summaries import SHOWN, spread
 from walklab.report.style import short
-
-Item = TypeVar("Item")
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` items, evenly spaced, with the first and the last."""
-    places = np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)
-    return [items[place] for place in places]
 
 
 def showcase(tables: Tables, table: str, count: int = 6) -> list[tuple[str, pd.DataFrame]]:
-    """Titles and rows of `table` for the claim in hand: failures, then one case of each graph."""
-    ranked, rows = tables[RANKING], tables[table]
-    ranked = ranked[ranked["case"].isin(rows["case"])]
-    own = ranked.sort_index()
-    failures = ranked.index[ranked["verdict"] == FAILS][:count]
-    kinds = [column for column in ("subject", "target", "verdict") if column in own]
-    variety = spread(sorted(ranked.drop_duplicates(kinds).index), count - len(failures))
-    chosen = list(
-        dict.fromkeys([*failures, *variety, *spread(own.index, count), *own.index[:count]])
-    )
-    return [
-        (titled(case, verdict), rows[rows["case"] == case])
-        for case, verdict in own.loc[sorted(chosen[:count]), ["case", "verdict"]].to_numpy()
-    ]
+    """Titles and rows of `table`, for a few cases of the claim in hand."""
+    cases = shown(tables, table, table, count).groupby(["case", "verdict"], sort=False)
+    return [(titled(str(case), str(verdict)), rows) for (case, verdict), rows in cases]
+
+
+def shown(tables: Tables, main: str, table: str, count: int = 6) -> pd.DataFrame:
+    """The rows of `table` for the showcase of `main`. The figure depends on no others."""
+    return tables[f"{SHOWN}{count} {main} {table}"]
 
 
 def by_case(rows: pd.DataFrame, count: int) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from walklab.report import style
 from walklab.report.study.columns import named
-from walklab.report.study.figures.choosing import by_case, showcase, spread
+from walklab.report.study.figures.choosing import by_case, showcase, shown
 from walklab.report.study.figures.sweeps import is_wide
 from walklab.report.study.folder import Tables
 from walklab.report.study.growth import LAWS
-from walklab.report.study.summaries import NAMED, by_size, families
+from walklab.report.study.summaries import NAMED, by_size, families, spread
 
 MOST_FAMILIES, MOST_ROWS = 8, 40
 
@@ -21,7 +21,9 @@ MOST_FAMILIES, MOST_ROWS = 8, 40
 def distance_and_bound(tables: Tables) -> Figure:
     cases = showcase(tables, "distances")
     figure, grid = style.panels("Does the distance stay under C·n·exp(−σt)?", len(cases))
-    stand_in = tables["convergence"].set_index("case")["constant_is_lower_bound"]
+    stand_in = shown(tables, "distances", "convergence").set_index("case")[
+        "constant_is_lower_bound"
+    ]
     for axes, (title, rows) in zip(grid, cases, strict=True):
         if stand_in[rows["case"].iloc[0]]:
             title += "\n(with a lower bound for C)"

@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from walklab.report import style
 from walklab.report.study.columns import measured_columns, named
-from walklab.report.study.figures.choosing import by_case, spread
+from walklab.report.study.figures.choosing import by_case
 from walklab.report.study.figures.sweeps import MOST_CURVES, curves, is_wide, swept
+from walklab.report.study.summaries import spread
 
 MOST_PANELS, MOST_ROWS = 6, 30
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import spread
 from walklab.report.study.folder import Tables
+from walklab.report.study.summaries import spread
 
 MOST_ROWS = 14
 

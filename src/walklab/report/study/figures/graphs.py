@@ -7,8 +7,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import by_case, showcase, spread, titled
+from walklab.report.study.figures.choosing import by_case, showcase, titled
 from walklab.report.study.folder import Tables
+from walklab.report.study.summaries import spread
 
 PANEL_POINTS = 95  # about the width that a drawing gets
 

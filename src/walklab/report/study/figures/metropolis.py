@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import by_case, showcase, spread, titled
+from walklab.report.study.figures.choosing import by_case, showcase, titled
 from walklab.report.study.figures.graphs import bars_against_law
 from walklab.report.study.figures.pagerank import error_against_steps
 from walklab.report.study.folder import Tables
+from walklab.report.study.summaries import spread
 
 MOST_BITS = 60  # in a panel of marginals
 

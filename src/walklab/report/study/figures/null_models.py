@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import spread
 from walklab.report.study.folder import Tables
 from walklab.report.study.null_models import graphs_of, panels_of
+from walklab.report.study.summaries import spread
 
 BAND = "#F2C366"  # a tint of the orange that shows a contrast
 MOST_PANELS, MOST_ROWS = 6, 48

@@ -5,8 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import apart_from, by_case, spread
+from walklab.report.study.figures.choosing import apart_from, by_case
 from walklab.report.study.folder import Tables
+from walklab.report.study.summaries import spread
 
 JUMP = "probability of jumping, α"
 TOP_PAGES = 8

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import spread
 from walklab.report.study.figures.efficiency import with_contenders
 from walklab.report.study.folder import Tables
+from walklab.report.study.summaries import spread
 
 BETA = "target.beta"
 NAMES = {BETA: "β", "k": "k"}

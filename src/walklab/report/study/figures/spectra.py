@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import showcase
+from walklab.report.study.figures.choosing import showcase, shown
 from walklab.report.study.folder import Tables
 
 
@@ -40,7 +40,7 @@ def eigenvalues_in_the_disc(tables: Tables) -> Figure | None:
     if not cases:
         return None
     figure, grid = style.panels("How far inside the unit circle do eigenvalues stay?", len(cases))
-    bounds = tables["claims"].query("claim == 'positive-gap'").set_index("case")["bound"]
+    bounds = shown(tables, "eigenvalues", "claims").set_index("case")["bound"]
     turn = np.exp(2j * np.pi * np.linspace(0, 1, 121))
     for axes, (title, rows) in zip(grid, cases, strict=True):
         allowed = turn * (1 - bounds[rows["case"].iloc[0]])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from walklab.report import style
-from walklab.report.study.figures.choosing import spread
+from walklab.report.study.summaries import spread
 
 KINDS = ("graph", "target", "sampler", "chain", "start", "starts", "component", "rewire")
 NUMBERS = ("alpha", "k", "T", "eps", "lazy", "budget", "chains", "burn_in", "thin", "min_degree")
