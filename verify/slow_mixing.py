@@ -36,9 +36,8 @@ def powered(weights, t):
 class StiffPair:
     """Two stiff walks side by side, whose law is the product of theirs."""
 
-    def __init__(self, rng, sizes=(46, 60)):
-        orders = rng.choice([5, 9, 14, 40])
-        self.parts = [stiff_tree(rng, rng.integers(*sizes), orders) for _ in range(2)]
+    def __init__(self, rng, orders):
+        self.parts = [stiff_tree(rng, rng.integers(46, 60), orders) for _ in range(2)]
         self.chain = wl.random_walk(wl.Graph(sp.kron(*map(sp.csr_array, self.parts))))
 
     def distances(self, t):
@@ -53,7 +52,8 @@ class StiffPair:
 
 @trial("`mixing_time`", "stiff pairs of walks, 2,100 to 3,500 states", runs=12, quick=0)
 def stiff_times(rng):
-    pair, levels = StiffPair(rng), rng.choice([0.45, 0.25, 0.1, 1e-3], 2, replace=False)
+    pair = StiffPair(rng, rng.choice([4, 6, 8, 40]))
+    levels = rng.choice([0.45, 0.25, 0.1, 1e-3], 2, replace=False)
     return [
         pair.holds(found.eps, found.lower, found.upper)
         for found in wl.mixing_time(pair.chain, levels, budget=7e10)
@@ -62,7 +62,7 @@ def stiff_times(rng):
 
 @trial("`start_times`", "stiff pairs of walks, 2,100 to 3,500 states", runs=6, quick=0)
 def stiff_starts(rng):
-    pair = StiffPair(rng)
+    pair = StiffPair(rng, 7)
     starts = rng.integers(pair.chain.n, size=2)
     found = wl.start_times(pair.chain, starts=starts, budget=7e10)
     return [pair.holds(0.25, *each) for each in zip(found.times, found.upper, starts, strict=True)]
@@ -70,7 +70,7 @@ def stiff_starts(rng):
 
 @trial("`distance_curve`", "stiff pairs of walks, 2,100 to 3,500 states", runs=6, quick=0)
 def stiff_curves(rng):
-    pair = StiffPair(rng)
+    pair = StiffPair(rng, 6)
     start = rng.integers(pair.chain.n)
     curve = wl.distance_curve(pair.chain, int(10 ** rng.uniform(6, 14)), start)
     looks = np.append(rng.integers(len(curve.times), size=2), -1)

@@ -81,6 +81,12 @@ def test_steps_that_cannot_reach_the_time_are_not_taken(monkeypatch):
     assert found.work < 2e9
 
 
+def test_a_time_past_the_farthest_leap_is_not_crept_up_on():
+    found = wl.mixing_time(hub(np.append(1e-290, np.ones(4_000))))
+    assert 1e289 < found.lower <= 1.386e295 <= found.upper
+    assert found.work < 1e10
+
+
 def test_curves_and_own_times_leap_far_too():
     chain = hub(np.append(1e-7, np.ones(1_999)))
     curve, own = wl.distance_curve(chain, 10**13, start=1), wl.start_times(chain, starts=1)

@@ -33,8 +33,9 @@ def bound_by_spectrum(chain: Chain, eps: float, budget: float, found: Findings) 
         return
     with suppress(InputError):  # Out of reach, or there is no cut.
         failure = spectrum(chain).failure_probability
-        found.bracket(*spectral_bracket(chain, eps), "spectral bound", failure)
-        if chain.held and balancing_law(chain) is None:
+        lower, upper = spectral_bracket(chain, eps)
+        found.bracket(lower, upper, "spectral bound", failure)
+        if chain.held and upper == math.inf:  # Irreversible, or the gap is lost in rounding.
             found.bracket(math.ceil(bottleneck(chain).lower_bound(eps)), math.inf, "bottleneck")
 
 

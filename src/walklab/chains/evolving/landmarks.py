@@ -91,7 +91,6 @@ class Landmarks:
     def follow(self, evolve: Callable[[np.ndarray, np.ndarray], tuple[int, np.ndarray]]) -> None:
         """Let `evolve` move the states' deviations on, to a time that it chooses."""
         self._time, self._deviations = evolve(self.states, self._deviations)
-        self._renew(stale=self._time if len(self) > BATCH else 0)
 
     def _renew(self, stale: int) -> None:
         """Bring sketches from before `stale` up to date: a fit to them would follow noise."""

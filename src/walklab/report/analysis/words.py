@@ -62,9 +62,13 @@ def steps(mixing: MixingTime) -> str:
         return steps_text(mixing.lower)
     if mixing.upper == math.inf:
         return f"at least {steps_text(mixing.lower)}"
-    if mixing.upper < mixing.lower * (1 + 1e-9):
+    if _tight(mixing):
         return f"about {steps_text(mixing.lower)}"
     return f"{number_text(mixing.lower)} to {steps_text(mixing.upper)}"
+
+
+def _tight(mixing: MixingTime) -> bool:
+    return mixing.upper < mixing.lower * (1 + 1e-9)
 
 
 def worst_is_known(mixing: MixingTime) -> bool:
@@ -130,6 +134,8 @@ def _verdict(found: Analysis) -> Iterator[str]:
             yield "No upper bound was found."
         else:
             then = "then" if mixing.settled else "the end of that range"
+            if _tight(mixing) and not mixing.settled:  # No range was shown.
+                then = f"the time it has taken {steps_text(mixing.upper)},"
             yield f"Yes, in {steps(mixing)}. By {then} the walk is {goal}, wherever it began."
     if (before := found.untrimmed) is not None:
         was = "never mixed" if before.lower == math.inf else f"took {steps(before)}"
