@@ -256,7 +256,7 @@ def two_normals() -> Case:
 
 
 def student() -> Case:
-    return real_walk(lambda x: -2.5 * math.log1p(x * x / 4), np.abs, 1.0, 3.0, 0.0)
+    return real_walk(lambda x: -2 * math.log1p(x * x / 3), np.abs, 12**0.5 / math.pi, 3.0, 0.0)
 
 
 def light_proposal(rate: float) -> Case:
@@ -268,6 +268,18 @@ def light_proposal(rate: float) -> Case:
 
     chain = wl.kernel(None, step, lambda x: -x if x > 0 else -math.inf)
     return Case(chain, lambda x: x, 1.0, {"start": 1.0, "burn_in": 100, "vectorised": True})
+
+
+def slow_under_noise() -> Case:
+    """h is mostly fresh noise, but most of its mean's error comes from a small part with τ = 400."""
+
+    def step(x: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
+        return rng.standard_normal(), 0.995 * x[1] + math.sqrt(1 - 0.995**2) * rng.standard_normal()
+
+    starts = [(0.0, slow) for slow in (-1.0, 0.0, 1.0, 2.0)]
+    return Case(
+        wl.kernel(None, step), lambda x: x[0] + 0.15 * x[1], 0.0, {"start": starts, "burn_in": 800}
+    )
 
 
 def heavy_weights() -> Case:
@@ -315,8 +327,9 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "two wells on the integers": (two_wells, 2e3, 3e4, 60),
     "two communities of an Oracle": (two_communities, 500, 1e4, 100),
     "two normal modes, by a kernel": (two_normals, 1e3, 1e4, 60),
-    "Student's t, by a kernel": (student, 2e3, 3e4, 60),
+    "Student's t, by a kernel": (student, 500, 3e4, 100),
     "proposals with too light a tail": (partial(light_proposal, 1.7), 1e3, 3e4, 60),
+    "a slow part under noise": (slow_under_noise, 1e3, 4e4, 60),
     "heavy weights in re-weighting": (heavy_weights, 3e4, 2e6, 60),
     "an exponential of 60 bits": (exponential_of_bits, 3e4, 2e6, 60),
     "many short chains from one start": (one_start, 1e3, 5e3, 60),

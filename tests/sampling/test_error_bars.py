@@ -104,6 +104,17 @@ def test_a_kernel_that_offers_no_far_states_needs_starts_that_differ():
     assert wl.estimate(chain, 1_000, float, start=[-6.0, -2.0, 2.0, 6.0], burn_in=50).reliable
 
 
+def test_a_slow_part_of_a_state_is_found_though_noise_hides_it_in_h():
+    def step(x, rng):
+        return {"fast": rng.normal(), "slow": [0.999 * x["slow"][0] + 0.045 * rng.normal()]}
+
+    starts = [{"fast": 0, "slow": [value]} for value in (-1, 0, 1, 2)]
+    found = wl.estimate(
+        wl.kernel(None, step), 500, lambda x: x["fast"] + 0.03 * x["slow"][0], start=starts
+    )
+    assert "too slowly" in found.reason
+
+
 def test_proposals_with_too_light_a_tail_are_never_reliable():
     def step(x, rng):
         y = rng.standard_exponential() / 2.5

@@ -5,7 +5,10 @@ run's chains must mix in every probe. Then extra chains, the scouts, start far f
 each must soon come to where the run was. One that does not has found a mode that the run missed.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -109,6 +112,7 @@ class _Probes:
         if sampler.space is None:
             # Whether the first chain, or any chain, had met a state in the first half of the run.
             self._met = [set(map(frozen, some.ravel().tolist())) for some in (early[0], early)]
+            self._width = 0 if sampler.numbered else len(_numbers_in(early[0, 0]))
         else:
             self._usual = np.quantile(early[0, :: len(early[0]) // 128 + 1], 0.5, 0, method="lower")
 
@@ -119,12 +123,27 @@ class _Probes:
         if self._sampler.space is None:
             keys = list(map(frozen, rows.tolist()))
             columns += [np.array([key in met for key in keys]) for met in self._met]
+            if self._width:  # States of another length are cut or padded.
+                padded = ((_numbers_in(row) + [0.0] * self._width)[: self._width] for row in rows)
+                columns.append(np.nan_to_num(list(padded)))
         else:
             columns += [_some_columns(rows), rows.sum(axis=1), (rows == self._usual).sum(axis=1)]
         if (log_f := self._sampler.log_f_of(rows)) is not None:
             columns.append(log_f.clip(-1e150))
         values = np.column_stack(columns).astype(np.float64).reshape(*states.shape[:2], -1)
         return values, np.arange(values.shape[2]) < columns[0].shape[1]
+
+
+def _numbers_in(state: Any) -> list[float]:
+    """The first numbers that a Python value holds, however they are nested."""
+    if isinstance(state, int | float | Real):
+        return [float(max(min(state, 1e150), -1e150))]  # type: ignore[call-overload]
+    if isinstance(state, np.ndarray):
+        state = state.ravel()[:MOST_PROBES].tolist()
+    elif isinstance(state, Mapping):
+        state = list(state.values())
+    parts = state[:MOST_PROBES] if isinstance(state, list | tuple) else ()
+    return [number for part in parts for number in _numbers_in(part)][:MOST_PROBES]
 
 
 def _some_columns(table: np.ndarray) -> np.ndarray:

@@ -23,11 +23,13 @@ class Weights(NamedTuple):
     """f = mantissa·2^exponent, where `exponent` may be empty.
 
     `totals` is empty too except under the informed rule, where it sums each state's appeals.
+    `inverse` is 1/f, which spares Algorithm 1 its divisions. It is empty where it cannot.
     """
 
     mantissa: np.ndarray
     exponent: np.ndarray
     totals: np.ndarray
+    inverse: np.ndarray
     heat_bath: bool
 
 
@@ -41,7 +43,11 @@ def split_weights(log_f: np.ndarray, heat_bath: bool) -> Weights:
         mantissa[:] = 0
         np.fmod(exponent, np.log(2), out=mantissa, where=exponent > -1e18)
         np.round((exponent - mantissa) / np.log(2), out=exponent)
-    return Weights(np.exp(mantissa, out=mantissa), exponent, np.empty(0), heat_bath)
+    np.exp(mantissa, out=mantissa)
+    inverse = _aligned(0 if heat_bath or len(exponent) else len(log_f))
+    # It is rounded up, so that a move between equal weights is surely accepted.
+    np.divide(1 + 2.0**-51, mantissa[: len(inverse)], out=inverse)
+    return Weights(mantissa, exponent, np.empty(0), inverse, heat_bath)
 
 
 def apply_moves(
@@ -74,12 +80,18 @@ def _times(typing: Any, a: Any, b: Any) -> Any:
     return Lanes()(a, b), lambda _, builder, __, operands: builder.fmul(*operands)
 
 
-@intrinsic
-def _larger(typing: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *operands), *operands)
+def _picking(order: str) -> Any:
+    @intrinsic
+    def pick(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(order, *operands), *operands)
 
-    return Lanes()(a, b), emit
+        return Lanes()(a, b), emit
+
+    return pick
+
+
+_larger, _smaller = _picking(">"), _picking("<")
 
 
 @intrinsic
@@ -124,7 +136,10 @@ def _flipped(values: np.ndarray, row: int, bit: int) -> Any:
 @inner
 def _acceptances(weights: Weights, row: int, bit: int, inwards: bool) -> Any:
     """The chances of the flips of `bit` that lead into the states of `row`, or out of them."""
-    mantissa, exponent, totals, heat_bath = weights
+    mantissa, exponent, totals, inverse, heat_bath = weights
+    if len(inverse):
+        own, other = (mantissa, inverse) if inwards else (inverse, mantissa)
+        return _smaller(_times(load(own, row), _flipped(other, row, bit)), splat(1.0))
     here, there = load(mantissa, row), _flipped(mantissa, row, bit)
     to, origin = (here, there) if inwards else (there, here)
     if len(exponent):
