@@ -34,7 +34,7 @@ FEWEST_TIMES = 20  # autocorrelation times in each chain
 LONGEST_MEMORY = 6  # batches
 FEWEST_EVENTS, FEWEST_EVENTS_IF_EXACT = 60, 3
 LIGHT_TAIL, LARGEST_TAIL, LARGEST_STAYS = 0.1, 0.5, 1.0  # what they add, in standard errors
-DOUBLING_SKEW = 0.085  # A mean so skewed rests on a few excursions, and a longer one is overdue.
+DOUBLING_SKEW = 0.072  # A mean so skewed rests on a few excursions, and a longer one is overdue.
 CHANCE_TAILS = 0.02  # Among many entries of h, this share may seem heavy by chance.
 LONG_NOISE = (
     1.13  # One time in six, chance alone makes the long batches' error this much too large.
@@ -271,7 +271,7 @@ def _widened(seen: Spread) -> np.ndarray:
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         heavy = np.fmax(seen.tail / seen.error - LIGHT_TAIL, 0) / (1 - LIGHT_TAIL / LARGEST_TAIL)
-    lopsided = np.abs(seen.skew) + (seen.skew / DOUBLING_SKEW) ** 4
+    lopsided = np.abs(seen.skew) + (seen.skew / DOUBLING_SKEW) ** 6
     allowance = 1 + lopsided + heavy + 12 * np.nan_to_num(seen.memory) / seen.batches
     return np.fmax(seen.error, seen.long_error / LONG_NOISE) * allowance.clip(max=3)
 
