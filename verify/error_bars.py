@@ -271,7 +271,7 @@ def light_proposal(rate: float) -> Case:
 
 
 def slow_under_noise() -> Case:
-    """h is mostly fresh noise, but most of its mean's error comes from a small part with τ = 400."""
+    """h is mostly fresh noise, but its mean's error comes from a small part with τ = 400."""
 
     def step(x: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
         return rng.standard_normal(), 0.995 * x[1] + math.sqrt(1 - 0.995**2) * rng.standard_normal()
