@@ -137,7 +137,7 @@ class _Probes:
 def _numbers_in(state: Any) -> list[float]:
     """The first numbers that a Python value holds, however they are nested."""
     if isinstance(state, int | float | Real):
-        return [float(max(min(state, 1e150), -1e150))]  # type: ignore[call-overload]
+        return [float(max(min(state, 1e150), -1e150))]
     if isinstance(state, np.ndarray):
         state = state.ravel()[:MOST_PROBES].tolist()
     elif isinstance(state, Mapping):
