@@ -114,29 +114,29 @@ def right_chains(rng):
     return right_draws(wl.audit(draws, target))
 
 
-@trial("an audit of right chains", "scans that nearly conserve something", 120, covers=0.999)
+@trial("an audit of right chains", "scans that nearly conserve something", 400, covers=0.999)
 def trapped_scans(rng):
-    k, nearly = int(rng.integers(3, 70)), rng.choice([0, 1e-4, 1e-3, 1e-2, 3e-2])
+    k, nearly = int(3 * 100 ** rng.random()), rng.choice([0, 1e-4, 1e-3, 1e-2, 3e-2])
+    edges = [others.ring(range(k)), others.grid(1, k).toarray(), others.grid(3, k // 3).toarray()]
+    k = len(edges := edges[rng.integers(3)])
     order = [np.arange(k), np.argsort(np.arange(k) % 2, kind="stable"), rng.permutation(k)]
-    edges, start = others.ring(order[rng.integers(3)]), 0
+    edges, start = edges[np.ix_(*[order[rng.integers(3)]] * 2)], 0
     if rng.random() < 0.5:
-        problem = others.hard_core(edges if rng.random() < 0.5 else others.grid(1, k), 1 + nearly)
+        problem = others.hard_core(edges, 1 + nearly)
     else:
         problem, start = others.ising(edges, rng.uniform(-0.7, 0.7), nearly), rng.choice([0, None])
-    chains, thin = int(rng.choice([1, 4, 32])), int(rng.choice([1, k, k]))
-    length = int(10 ** rng.uniform(3.3, 4.2)) // chains
+    chains, thin = int(rng.choice([1, 4, 32])), int(rng.choice([1, 10, k, k, 5 * k]))
+    length = int(10 ** rng.uniform(3.3, 4)) // chains
     draws = others.run(problem, length, chains, seed_of(rng), thin, start, others.SCAN)
     return right_draws(wl.audit(draws, problem.target))
 
 
-@trial("an audit of right chains", "conserved parities, on up to 512 states", 80, covers=0.999)
+@trial("an audit of right chains", "conserved parities and products", 80, covers=0.999)
 def conserving_chains(rng):
-    """On larger spaces the states need not recur, and no audit of draws can find every trap."""
+    """Such chains never reach the target, so `wrong` would be true. It counts as a miss anyway."""
     potts = rng.random() < 0.3
-    edges, beta = (
-        others.ring(range(k := rng.integers(4, 6 if potts else 10))),
-        rng.uniform(0.1, 0.6),
-    )
+    k, beta = int(rng.integers(4, 12 if potts else 30)), rng.uniform(0.1, 0.6)
+    edges = others.ring(range(k))
     target = wl.Potts(edges, 3, beta) if potts else wl.Ising(edges, beta, rng.normal(size=k))
     conserved = others.CONSERVED[rng.choice(list(others.CONSERVED))]
     length, chains = int(10 ** rng.uniform(3, 4)), int(rng.choice([1, 4]))

@@ -12,6 +12,7 @@ from references.audit import FAULTS, curie_weiss, grid, independent_draws, ising
 
 import walklab as wl
 from walklab.sampling.audit import audit
+from walklab.sampling.auditing.chains import sweep_length
 from walklab.sampling.auditing.moves import has_one_mode
 from walklab.sampling.diagnostics.diagnose import diagnose
 from walklab.sampling.exact.truth import truth
@@ -242,6 +243,37 @@ def test_a_scan_that_goes_round_a_long_cycle_is_not_wrong(edges):
     for seed in range(4):
         draws = run(problem, 3000, 1, seed, edges.shape[0], start=0, move=others.SCAN)
         assert audit(draws, problem.target).verdict in {"not mixed", "cannot tell"}
+
+
+@pytest.mark.parametrize(
+    ("order", "chains", "sweeps"),
+    [(np.random.default_rng(0).permutation(400), 4, 400), (np.r_[0:200:2, 1:200:2], 1, 1000)],
+    ids=["shuffled", "checkerboard"],
+)
+def test_a_scan_of_many_sites_that_leaves_little_to_chance_is_not_wrong(order, chains, sweeps):
+    problem = others.hard_core(ring(order), 1.0005)
+    draws = run(problem, sweeps, chains, thin=len(order), start=0, move=others.SCAN)
+    assert audit(draws, problem.target).verdict in {"not mixed", "cannot tell"}
+
+
+@pytest.mark.parametrize(
+    ("k", "thin", "sweep"), [(12, 1, 12), (22, 10, 11), (14, 10, 7), (9, 9, 1)]
+)
+def test_the_sweep_of_a_scan_is_found_and_other_chains_have_none(k, thin, sweep):
+    problem = ising(ring(range(k)), 0.4)
+    assert sweep_length(run(problem, 3000, thin=thin, move=others.SCAN, heat_bath=True)) == sweep
+    assert sweep_length(run(problem, 3000, thin=thin)) == 1
+
+
+def test_a_faulty_scan_that_is_recorded_at_every_site_is_wrong():
+    draws = run(ising(ring(range(12)), 0.3), 24_000, move=others.SCAN, heat_bath=True)
+    assert audit(draws, wl.Ising(ring(range(12)), 0.5)).verdict == "wrong"
+
+
+@pytest.mark.parametrize("k", [3, 8, 10])
+def test_a_ratio_upside_down_is_wrong_though_log_f_then_hardly_varies(k):
+    problem = curie_weiss(k, 1.5)
+    assert audit(run(problem, 5_000, thin=k, power=-1.0), problem.target).verdict == "wrong"
 
 
 def test_a_conserved_sum_is_found_in_a_function_and_beside_other_bits():

@@ -229,7 +229,10 @@ def _hear_chains(
     usual = whole.usual_diagnostics(states[:, first:], target, evidence.affordable_draws(target))
     hearing.evidence, hearing.usual = found, usual[0]
     names = [label for label, kept in zip(labels, fit, strict=True) if kept]
-    slow = *words.of_pace(found, tolerance), *words.of_disagreement(found, *usual, names)
+    slow = (
+        *words.of_pace(found, states[:, first:], tolerance),
+        *words.of_disagreement(found, *usual, names),
+    )
     hearing.grounds += words.of_convictions(found) or slow or words.of_doubts(found, tolerance)
 
     hearing.notes.append(f"The first {first:,} draws of each chain were set aside as burn-in.")

@@ -3,11 +3,12 @@
 import numpy as np
 
 from walklab.sampling.auditing.quantities import MIXER, Marks
-from walklab.sampling.diagnostics.diagnose import FEWEST_DRAWS, Diagnostics, diagnose
+from walklab.sampling.diagnostics.diagnose import FEWEST_DRAWS, Diagnostics, diagnose, stay_lengths
 from walklab.sampling.targets.target import Target
 
 MISSED_MOVES = 20  # that a chain would have made, at the usual rate, while it stuck
 COPIED_MOVES = 8  # that two chains must share before it is no coincidence
+SCANNING = 1.1
 WATCHED_SITES = 6
 FEWEST_PER_CHAIN = 64  # thinning stops here
 GLANCE = 1_000  # draws
@@ -32,19 +33,12 @@ def impossible(states: np.ndarray, keys: np.ndarray, target: Target) -> np.ndarr
 def stuck_chains(keys: np.ndarray) -> dict[int, tuple[int, int]]:
     """The first and last draw of each stay that is far too long for how fast the chains move."""
     first = pilot_length(keys.shape[1])
-    moved = keys[:, first + 1 :] != keys[:, first:-1]
-    moves, length = moved.sum(axis=1), keys.shape[1] - first
-    if not moves.any():
-        return {}
-    rate, stuck = np.median(moves[moves > 0]) / length, {}
-    for chain in np.flatnonzero(length - moves >= max(length / 4, MISSED_MOVES / rate)):
-        arrivals = np.r_[0, np.flatnonzero(moved[chain]) + 1, length]
-        at = np.diff(arrivals).argmax()
-        start, stop = arrivals[at : at + 2]
-        if stop - start >= max(length / 4, MISSED_MOVES / rate):
-            earlier = np.flatnonzero(keys[chain, : first + start] != keys[chain, first + start])
-            stuck[int(chain)] = int(earlier.max(initial=-1)) + 1, int(first + stop - 1)
-    return stuck
+    stays = stay_lengths(keys[:, first:])
+    moves, length = np.count_nonzero(stays, axis=1) - 1, stays.shape[1]
+    rate = np.median(moves[moves > 0]) / length if moves.any() else 1 / length
+    chains = np.flatnonzero(stays.max(axis=1) >= max(length / 4, MISSED_MOVES / rate)).tolist()
+    lasts = {chain: first + int(stays[chain].argmax()) for chain in chains}
+    return {c: (last + 1 - stay_lengths(keys[[c]])[0, last], last) for c, last in lasts.items()}
 
 
 def copied_chains(keys: np.ndarray) -> dict[int, int]:
@@ -75,6 +69,22 @@ def copied_chains(keys: np.ndarray) -> dict[int, int]:
         if (original := next((other for other in others if other not in copies), None)) is not None:
             copies[chain] = original
     return dict(sorted(copies.items()))
+
+
+def sweep_length(states: np.ndarray) -> int:
+    """After how many draws a scan in a fixed order is at the same site again; 1 for other chains.
+
+    Under a scan, a site that changes is likelier to change again k draws later than k + 1.
+    """
+    k = states.shape[2]
+    changes = np.diff(states[: 1 + BLOCK // states[0].size, -BLOCK // k :], axis=1) != 0
+
+    def again(lag: int) -> int:
+        return int(np.sum(changes[:, : -k - 1] & changes[:, lag : lag - k - 1 or None]))
+
+    if changes.shape[1] <= k + 1 or again(k) <= SCANNING * again(k + 1) + COPIED_MOVES:
+        return 1
+    return next(lag for lag in range(1, k + 1) if k % lag == 0 and again(lag) > 0.98 * again(k))
 
 
 def never_stays(states: np.ndarray) -> bool:

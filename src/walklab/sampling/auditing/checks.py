@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from walklab.native.jit import outer
 from walklab.sampling.auditing.fit import CONFIDENCE, margin
 from walklab.sampling.auditing.moves import Move
-from walklab.sampling.auditing.quantities import MIXER, Family
+from walklab.sampling.auditing.quantities import Batch, Family
 
 #: A sum of numbers with random signs, over the root of the sum of their squares, has tails at most
 #: this many times the normal law's (Bentkus and Dzindzalieva, 2015).
@@ -49,6 +49,7 @@ class Checks:
 
     family: Family
     move: Move
+    partners: Batch
     events: bool
     count: int
     #: Each check's share of the false-alarm rate.
@@ -180,15 +181,6 @@ class Batched(Gauge):
         parts = [part for part in np.split(values, self.sizes.cumsum()[:-1]) if part.size]
         low, high = np.sort([[part.min() for part in parts], [part.max() for part in parts]])
         return low[LIVELY_CELLS], high[-1 - LIVELY_CELLS]
-
-    def seen(self, drawn: np.ndarray, asked: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-        """Whether the whole numbers `asked` for some `rows` were `drawn` by each row's own group.
-
-        Only the other half of the run counts, or every draw would vouch for itself.
-        """
-        half = (2 * self.cell // self.grid[1]).astype(np.uint64)
-        known = drawn.astype(np.uint64) * MIXER + half
-        return np.isin(asked.astype(np.uint64) * MIXER + (half[rows] ^ np.uint64(1)), known)
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         """By cell and function."""

@@ -7,12 +7,11 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from walklab.sampling.auditing import moves
-from walklab.sampling.auditing.chains import pilot_length
+from walklab.sampling.auditing.chains import pilot_length, sweep_length
 from walklab.sampling.auditing.checks import CELLS, Batched, Checks, Gauge, Independent
-from walklab.sampling.auditing.ground import persisting
-from walklab.sampling.auditing.moves import Move
-from walklab.sampling.auditing.pace import Pace, pace
+from walklab.sampling.auditing.pace import Pace
 from walklab.sampling.auditing.quantities import Batch, Family, Marks, families, keys_of
+from walklab.sampling.auditing.traps import clearest_first, tried
 from walklab.sampling.exact.truth import Truth
 from walklab.sampling.targets.target import Target
 
@@ -66,24 +65,17 @@ def affordable_draws(target: Target) -> int:
     return int(np.clip(MOST_VALUES / cost, fewest, MOST_DRAWS))
 
 
-def clearest_first(marked: list[tuple[Checks, np.ndarray]]) -> list[tuple[Checks, int]]:
-    """The worst of the marked checks in each family."""
-    found = [(checks, checks.worst(marks)) for checks, marks in marked if marks.any()]
-    return sorted(found, key=lambda pair: -abs(pair[0].z[pair[1]]) / pair[0].limit)
-
-
 def of_independent(
     states: np.ndarray, target: Target, law: Truth | None, rate: float, rng: np.random.Generator
 ) -> Evidence:
     """Any failure convicts, since independent draws cannot be slow."""
     # A file may be sorted, and its first quarter is to be a fair sample.
-    states = states[
-        rng.permutation(len(states))[: INDEPENDENT_ALLOWANCE * affordable_draws(target)]
-    ]
+    most = INDEPENDENT_ALLOWANCE * affordable_draws(target)
+    states = states[rng.permutation(len(states))[:most]]
     first = pilot_length(len(states))
     new = _new_states(keys_of(states[:first], target.space), first)
-    drawn, local = Batch(states, target, Marks(target.space)), [moves.heat_bath(target)]
-    found = _checked(drawn, target, law, local, new, Independent(len(states)), rate, rng)
+    drawn = Batch(states, target, Marks(target.space))
+    found = _checked(drawn, target, law, new, Independent(len(states)), rate, rng)
     return replace(found, convictions=clearest_first([(c, c.failed) for c in found.checks]))
 
 
@@ -101,24 +93,22 @@ def of_chains(
     chain, time, cell, grid = _chosen(len(keys), judged.shape[1], affordable_draws(target), rng)
     drawn = Batch(judged[chain, time], target, Marks(target.space))
     gauge = Batched(cell, grid, np.array([drawn.log_f, drawn.total]))
-    local = [moves.heat_bath(target), *moves.among_recurring(target, states, keys, first)]
-    found = _checked(drawn, target, law, local, _new_states(keys[:, :first], 0), gauge, rate, rng)
+    found = _checked(drawn, target, law, _new_states(keys[:, :first], 0), gauge, rate, rng)
     found = replace(found, used=min(len(chain), len(keys) * judged.shape[1]))
-    if judged.shape[1] < LONG_CHAIN:
+    sweep = sweep_length(judged) if any(c.failed.any() for c in found.checks) else 1
+    if judged.shape[1] < LONG_CHAIN * sweep or judged[..., 0].size < CELLS * sweep:
         return found
-    paces, marked = [], []
-    for move in local:
-        failures = ((c, c.failed & c.means.trusted) for c in found.checks if c.move is move)
-        suspects = [(checks, marks) for checks, marks in failures if marks.any()]
-        if suspects or move is local[0]:
-            paces.append(pace(judged, target, move, bool(suspects), rng))
-        failures = ((checks, marks & ~paces[-1].excuses(checks)) for checks, marks in suspects)
-        suspects = [(checks, marks) for checks, marks in failures if marks.any()]
-        if suspects and paces[-1].kept and move is local[0]:
-            marked += persisting(suspects, drawn, target, gauge, paces[-1].same_parity, rate, rng)
-        elif suspects and paces[-1].kept and not paces[-1].same_parity:
-            marked += suspects  # Recurring states are the chains' own ground already.
-    return replace(found, convictions=clearest_first(marked), pace=paces[0])
+    if sweep > 1:  # What a scan conserves may differ from one point of its sweep to another.
+        again = of_chains(states[:, ::sweep], keys[:, ::sweep], target, law, rate, rng)
+        return replace(found, convictions=again.convictions, pace=again.pace)
+    # The heat bath stays inside a mode, so a chain that lacks another mode is not at odds with it.
+    # But f may forbid every change of one site.
+    # The heat bath stays inside a mode, so a chain that lacks another mode is not at odds with it.
+    # The other move serves only where f forbids every change of one site.
+    move = next((c.move for c in found.checks if c.means.error.any()), found.checks[0].move)
+    checks, places = [c for c in found.checks if c.move is move], np.array([chain, time])
+    convictions, pace = tried(checks, judged, places, drawn, target, gauge, rate, rng)
+    return replace(found, convictions=convictions, pace=pace)
 
 
 def _chosen(
@@ -156,35 +146,32 @@ def _checked(
     drawn: Batch,
     target: Target,
     law: Truth | None,
-    local: list[Move],
     new_states: Family,
     gauge: Gauge,
     rate: float,
     rng: np.random.Generator,
 ) -> Evidence:
     marks, checks = Marks(target.space), []
-    every = [*local, moves.exact(law) if law else moves.mirror(target)]
-    for move in every:
+    local, far = moves.heat_bath(target), moves.exact(law) if law else moves.mirror(target)
+    for move in local, far:
         moved = Batch(move.partners(drawn.states, rng), target, marks)
-        for family in *families(drawn, moved, marks), *[new_states] * (not move.local):
+        for family in *families(drawn, moved, marks), *[new_states] * (move is far):
             values = family.values(drawn), family.values(moved)
             count, events = max(family.among, len(values[0])), values[0].dtype == bool
-            share, means = SHARES[events] / (len(every) * count), gauge.means(*values)
+            share, means = SHARES[events] / (2 * count), gauge.means(*values)
             limit = gauge.limit(rate * share)
-            checks.append(Checks(family, move, events, count, share, means, limit))
-        if move is local[0]:
+            checks.append(Checks(family, move, moved, events, count, share, means, limit))
+        if move is local:
             rises = drawn.log_f - moved.log_f
             if min(np.sum(rises > 0), np.sum(rises < 0)) < ONE_SIDED * np.count_nonzero(rises):
-                rises = drawn.log_f - target(moves.redrawn(target, 1, drawn.states, rng))
+                rises = drawn.log_f - target(moves.heat_bath(target, 1).partners(drawn.states, rng))
             power = _power(rises, checks[0], gauge)
-        if move is every[-1 if law else 0]:
-            reference = moved
     # Only the check whose true error is largest must be covered, so their number does not enter.
-    bounded = [c for c in checks if c.events and (law is None or c.move is every[-1])]
+    bounded = [c for c in checks if c.events and (law is None or c.move is far)]
     bound = max(float(np.max(np.abs(c.miss) + gauge.margin(c, bool(law)))) for c in bounded)
     kinds = law is not None, law is None and moves.has_one_mode(target)
     size = len(drawn.states)
-    return Evidence(marks, size, drawn, reference, *kinds, checks, min(bound, 1.0), power)
+    return Evidence(marks, size, drawn, bounded[0].partners, *kinds, checks, min(bound, 1.0), power)
 
 
 def _power(rises: np.ndarray, averages: Checks, gauge: Gauge) -> tuple[float, float]:

@@ -9,12 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.special import expit
 
-from walklab.graphs.components import strong_components
 from walklab.progress import announce
-from walklab.sampling.auditing.quantities import keys_of
 from walklab.sampling.exact.truth import Truth
 from walklab.sampling.metropolis import metropolis
 from walklab.sampling.sample import sample
@@ -23,9 +20,6 @@ from walklab.sampling.targets.target import Target
 
 SWEEPS = 2
 BLOCK = 1 << 22  # numbers held by the chains that run together
-PARTS = 8  # of the pilot and of the rest, in each of which a state must occur
-MOST_STATES = 512
-NEAR = 2  # sites, so that a swap is one step
 POWER_STEPS = 50
 
 
@@ -33,28 +27,29 @@ POWER_STEPS = 50
 class Move:
     """`partners(states, rng)` gives a state for each, and `where` says in words what they are.
 
-    A `local` move stays inside a mode, so a chain that has missed another mode is not at odds with
-    it.
+    `shorter` is a move of the same kind that goes less far.
     """
 
     name: str
     where: str
-    local: bool
     partners: Callable[[np.ndarray, np.random.Generator], np.ndarray]
+    shorter: "Move | None" = None
 
 
 def seed_from(rng: np.random.Generator) -> int:
     return int(rng.integers(1 << 62))
 
 
-def heat_bath(target: Target) -> Move:
-    """Redraw a random site from its law given the others, 2k times."""
-    partners = partial(redrawn, target, SWEEPS * target.k)
-    return Move("heat bath", "after single sites are redrawn from f", True, partners)
+def heat_bath(target: Target, steps: int | None = None) -> Move:
+    """Redraw a random site from its law given the others, by default 2k times."""
+    steps = steps or SWEEPS * target.k
+    where, partners = "after single sites are redrawn from f", partial(_redrawn, target, steps)
+    return Move("heat bath", where, partners, heat_bath(target, steps // 2) if steps > 3 else None)
 
 
-def redrawn(target: Target, steps: int, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`states` after so many steps of the heat bath."""
+def _redrawn(
+    target: Target, steps: int, states: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     chain, moved = metropolis(target.space, target, HEAT_BATH), np.empty_like(states)
     size = max(BLOCK // (chain.footprint + 64), 1)
     for first in range(0, len(states), size):
@@ -67,12 +62,8 @@ def redrawn(target: Target, steps: int, states: np.ndarray, rng: np.random.Gener
 
 def exact(law: Truth) -> Move:
     """Forget the state, and take an exact draw."""
-    return Move(
-        "exact",
-        "in exact draws from the target",
-        False,
-        lambda states, rng: law.draw(len(states), seed_from(rng)),
-    )
+    where = "in exact draws from the target"
+    return Move("exact", where, lambda states, rng: law.draw(len(states), seed_from(rng)))
 
 
 def mirror(target: Target) -> Move:
@@ -83,47 +74,7 @@ def mirror(target: Target) -> Move:
         taken = rng.random(len(states)) < expit(target(images) - target(states))
         return np.where(taken[:, None], images, states)
 
-    return Move("mirror", "when mirror images get the weight that f gives them", False, partners)
-
-
-def among_recurring(target: Target, states: np.ndarray, keys: np.ndarray, first: int) -> list[Move]:
-    """Redraw a state among those near it that all chains keep returning to, if there are any.
-
-    This still moves where f forbids every change of one site. The draws before `first` choose the
-    states, and the later ones can only strike some out.
-    """
-    pieces = max(-(-PARTS // len(keys)), 2)
-    parts = [
-        part
-        for chain in keys
-        for stretch in (chain[:first], chain[first:])
-        for part in np.array_split(stretch, pieces)
-    ]
-    found, places, visits = np.unique(parts[pieces - 1], return_index=True, return_counts=True)
-    kept = np.argsort(-visits, kind="stable")[:MOST_STATES]
-    for part in parts:
-        if len(kept := kept[np.isin(found[kept], part)]) < 2:
-            return []
-    members = states[0, first - len(parts[pieces - 1]) + places[kept]]
-    if np.isinf(log_f := target(members)).any():
-        return []
-    near = np.array([(members != member).sum(axis=1) <= NEAR for member in members])
-    cluster = strong_components(sp.csr_array(near))
-    weights = np.where(cluster[:, None] == cluster, log_f, -np.inf)
-    ladders = np.exp(weights - weights.max(axis=1, keepdims=True)).cumsum(axis=1)
-    ladders = (ladders / ladders[:, -1:] + np.arange(len(kept))[:, None]).ravel()
-    order = np.argsort(found[kept])
-
-    def partners(drawn: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        own, moved = keys_of(drawn, target.space), drawn.copy()
-        member = order[np.searchsorted(found[kept][order], own) % len(kept)]
-        inside = found[kept][member] == own
-        spots = member[inside] + rng.random(inside.sum())
-        moved[inside] = members[np.searchsorted(ladders, spots, side="right") % len(kept)]
-        return moved
-
-    where = "when the states that recur get the weights that f gives them"
-    return [Move("recurring states", where, True, partners)]
+    return Move("mirror", "when mirror images get the weight that f gives them", partners)
 
 
 def has_one_mode(target: Target) -> bool:

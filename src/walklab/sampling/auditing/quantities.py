@@ -96,20 +96,22 @@ class Family:
     """`values` gives a row for each member: truth values for events, and otherwise numbers.
 
     The members were picked from `among` candidates, all of which count as checked. Each array
-    in `sites` has a site that each member is about.
+    in `marks` has a mark that each member is about.
     """
 
     name: str
     describe: Callable[[int], str]
     values: Callable[[Batch], np.ndarray]
     among: int = 0
-    sites: tuple[np.ndarray, ...] = ()
+    marks: tuple[np.ndarray, ...] = ()
 
 
 def families(drawn: Batch, moved: Batch, marks: Marks) -> Iterator[Family]:
     """Averages, each site, each pair of sites, levels of log f and of the total, and states."""
     yield _averages(drawn, moved, marks)
-    yield Family(f"each {marks.noun}", marks.say, lambda batch: batch.marked, 0, (marks.sites,))
+    yield Family(
+        f"each {marks.noun}", marks.say, lambda batch: batch.marked, 0, (np.arange(len(marks)),)
+    )
     if marks.sites[-1] > 0:
         yield _pairs(drawn, moved, marks)
     yield _levels(drawn, moved, marks)
@@ -145,7 +147,7 @@ def _pairs(drawn: Batch, moved: Batch, marks: Marks) -> Family:
         lambda j: marks.say_both(firsts[j], seconds[j]),
         lambda batch: marks.both(batch.marked[firsts], batch.marked[seconds]),
         among=int((count - later).sum()),
-        sites=(marks.sites[firsts], marks.sites[seconds]),
+        marks=(firsts, seconds),
     )
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from walklab.sampling.auditing.checks import Checks
-from walklab.sampling.auditing.evidence import MOST_GROUPS, Evidence, clearest_first
+from walklab.sampling.auditing.evidence import MOST_GROUPS, Evidence
 from walklab.sampling.auditing.fit import CONFIDENCE
+from walklab.sampling.auditing.traps import clearest_first
 from walklab.sampling.diagnostics.diagnose import Diagnostics
 from walklab.sampling.targets.target import named
 
@@ -18,6 +19,7 @@ WRONG, NOT_MIXED, CANNOT_TELL, CONSISTENT = "wrong", "not mixed", "cannot tell",
 GRAVEST_FIRST = WRONG, NOT_MIXED, CANNOT_TELL
 DISAGREEING_RHAT = 1.1
 STARVED = 0.5  # of its probability: an event drawn less often than this is being missed
+FAIR_CHANCE = 0.02
 NAMED_AT_MOST = 8
 SETTLED = (
     "So the chains have settled on another law. Either their step does not keep the target, or it "
@@ -87,28 +89,22 @@ def of_convictions(found: Evidence) -> list[Ground]:
     return [Ground(WRONG, _failure(*conviction)) for conviction in found.convictions]
 
 
-def of_pace(found: Evidence, tolerance: float) -> Iterator[Ground]:
+def of_pace(found: Evidence, states: np.ndarray, tolerance: float) -> Iterator[Ground]:
     """Places that the target favours and the chains keep out of."""
-    pace = found.pace
-    if pace and pace.frozen:
+    pace, noun = found.pace, found.marks.noun
+    if pace and not pace.kept and (frozen := _frozen(found, states)):
         text = (
-            f"{listing(found.marks.noun.title(), pace.frozen)} never changed within a chain, "
-            f"though f gives another value a fair chance. Is every {found.marks.noun} proposed?"
+            f"{listing(noun.title(), frozen)} never changed within a chain, though f gives "
+            f"another value a fair chance. Is every {noun} proposed?"
         )
         yield Ground(NOT_MIXED, text)
-    marked = [(c, c.failed & _starved(c)) for c in found.checks if c.events and not c.move.local]
-    for checks, j in clearest_first(marked)[:1]:
-        missed = "part of the target" if found.exact else "the mirror image of where they are"
-        yield Ground(NOT_MIXED, f"The chains miss {missed}. {_failure(checks, j)}")
+    for checks, j in clearest_first([(c, c.failed & _starved(c)) for c in found.checks])[:1]:
+        yield Ground(NOT_MIXED, f"The chains miss part of the target. {_failure(checks, j)}")
     if pace and not pace.kept and (not found.exact or of_doubts(found, tolerance)):
         text = (
-            f"The chains are slow to change {pace.quantity}. In {pace.lag:,} draws they change "
-            f"it much less than redrawing each {found.marks.noun} twice does. Even a right sampler "
-            "can be trapped like that; `audit_kernel` tells whether yours keeps the target."
+            f"The chains are slow to change {pace.quantity}. Even a right sampler can be trapped "
+            "like that; `audit_kernel` tells whether yours keeps the target."
         )
-        yield Ground(NOT_MIXED, text)
-    elif pace and pace.same_parity and any(checks.failed.any() for checks in found.checks):
-        text = f"In {pace.lag:,} draws the chains hardly change whether {found.marks.total} is odd."
         yield Ground(NOT_MIXED, text)
 
 
@@ -190,7 +186,12 @@ def listing(noun: str, labels: Sequence[object]) -> str:
 
 def _starved(checks: Checks) -> np.ndarray:
     seen, due = checks.means.drawn, checks.means.moved
-    return (seen < STARVED * due) | (1 - seen < STARVED * (1 - due))
+    return checks.events & ((seen < STARVED * due) | (1 - seen < STARVED * (1 - due)))
+
+
+def _frozen(found: Evidence, states: np.ndarray) -> list[int]:
+    changed = (found.drawn.states != found.reference.states).mean(axis=0) > FAIR_CHANCE
+    return np.flatnonzero(changed & (states == states[:, :1]).all(axis=(0, 1))).tolist()
 
 
 def _failure(checks: Checks, j: int) -> str:
