@@ -131,11 +131,11 @@ def trapped_scans(rng):
     return right_draws(wl.audit(draws, problem.target))
 
 
-@trial("an audit of right chains", "conserved parities and products", 80, covers=0.999)
+@trial("an audit of right chains", "conserved parities, on up to 512 states", 80, covers=0.999)
 def conserving_chains(rng):
-    """Such chains never reach the target, so `wrong` would be true. It counts as a miss anyway."""
+    """Such chains never reach the target, so `wrong` would be true. `not mixed` tells more."""
     potts = rng.random() < 0.3
-    k, beta = int(rng.integers(4, 12 if potts else 30)), rng.uniform(0.1, 0.6)
+    k, beta = int(rng.integers(4, 6 if potts else 10)), rng.uniform(0.1, 0.6)
     edges = others.ring(range(k))
     target = wl.Potts(edges, 3, beta) if potts else wl.Ising(edges, beta, rng.normal(size=k))
     conserved = others.CONSERVED[rng.choice(list(others.CONSERVED))]
@@ -144,24 +144,37 @@ def conserving_chains(rng):
     return right_draws(wl.audit(draws, target)) if draws.size else None
 
 
+def within_its_bound(found, law):
+    """The bound of consistent draws must cover the true error of each bit and of each pair."""
+    if found.verdict != "consistent":
+        return found.verdict == "wrong" or None
+    states = found.target.space.at(np.arange(len(law)))
+    events = np.c_[states, (states[:, :, None] == states[:, None]).reshape(len(law), -1)]
+    return bool(np.abs((law - softmax(found.target.listed())) @ events).max() <= found.error_bound)
+
+
 @trial("an audit's error bound", "samplers with a field or β a little off", 120, covers=0.99)
 def slightly_wrong(rng):
-    """The bound of consistent draws must cover the true error of each bit and of each pair."""
     k, beta, field = int(rng.integers(3, 11)), rng.uniform(0.1, 0.6), rng.normal()
     edges = others.random_edges(k, 3, rng, signed=rng.random() < 0.5)
     aimed = others.ising(edges, beta, field)
     own = others.ising(edges, beta * rng.uniform(0.8, 1.2), field + 0.2 * rng.normal())
-    states = aimed.target.space.at(np.arange(2**k))
-    events = np.c_[states, (states[:, :, None] == states[:, None]).reshape(2**k, -1)]
-    error = np.abs((softmax(own.target.listed()) - softmax(aimed.target.listed())) @ events).max()
     if independent := bool(rng.random() < 0.3):
         draws = others.independent_draws(own.target, 3_000, 1, seed_of(rng))
     else:
         draws = others.run(own, int(10 ** rng.uniform(3.3, 4)), 4, seed_of(rng))
     found = wl.audit(draws, aimed.target, independent=independent, seed=seed_of(rng))
-    if found.verdict == "consistent":
-        return bool(error <= found.error_bound)
-    return found.verdict == "wrong" or None
+    return within_its_bound(found, softmax(own.target.listed()))
+
+
+@trial("an audit's error bound", "samplers that never reach part of the target", 80, covers=0.99)
+def confined(rng):
+    k, conserved = int(rng.integers(10, 17)), others.CONSERVED[rng.choice(list(others.CONSERVED))]
+    target = wl.Ising(others.ring(range(k)), rng.uniform(0.1, 0.6), rng.normal(size=k))
+    draws = others.conserving(target, conserved, int(10 ** rng.uniform(3, 4)), 1, seed_of(rng))
+    reached = conserved(target.space.at(np.arange(2**k)).astype(int)) == conserved(draws[0, :1])
+    law = softmax(np.where(reached, target.listed(), -np.inf))
+    return within_its_bound(wl.audit(draws, target), law)
 
 
 @trial("an audit of independent draws", "exact draws, at a rate of 0.1", 200, covers=0.9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from walklab.claims.catalog import FAILS, FALSE_ALARM_RATE, HOLDS, NOT_APPLICABLE, UNDECIDED
-from walklab.sampling.auditing.fit import CONFIDENCE
+from walklab.sampling.diagnostics.fit import CONFIDENCE
 
 #: The error in a probability that a statistical check must rule out, for a claim to hold.
 TOLERANCE = 0.05

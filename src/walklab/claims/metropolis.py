@@ -16,7 +16,7 @@ from walklab.claims.sampler_draws import affordable, histogram
 from walklab.errors import OutOfReach
 from walklab.graphs.matrices import entry_rows
 from walklab.native.blas import EPSILON
-from walklab.sampling.auditing.fit import binomial_p, fit
+from walklab.sampling.diagnostics.fit import binomial_p, fit
 from walklab.sampling.exact.cells import UNLISTED, Cells, cells_of, disconnection
 from walklab.sampling.exact.truth import truth
 from walklab.sampling.sample import sample

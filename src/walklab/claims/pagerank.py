@@ -20,7 +20,7 @@ from walklab.claims.finding import Finding, at_most, p_value
 from walklab.claims.gaps import Gap
 from walklab.graphs.graph import Graph
 from walklab.native.blas import EPSILON
-from walklab.sampling.auditing.fit import fit
+from walklab.sampling.diagnostics.fit import fit
 
 SETTLED = 1e-6  # the distance at which steps are counted
 RESIDUAL = "error in the balance equation"

@@ -9,10 +9,10 @@ from walklab.chains.chain import Chain
 from walklab.claims.curves import likeliest
 from walklab.claims.finding import Comparison, Finding, at_least, p_value, unknown
 from walklab.sampling.auditing import evidence
-from walklab.sampling.auditing.fit import Fit, balance_p, fit
 from walklab.sampling.auditing.moves import seed_from
 from walklab.sampling.auditing.quantities import Marks
-from walklab.sampling.auditing.settled import Settled, joined_mass, settle
+from walklab.sampling.diagnostics.fit import Fit, balance_p, fit
+from walklab.sampling.diagnostics.settled import Settled, joined_mass, settle
 from walklab.sampling.exact.cells import Cells, disconnection
 from walklab.sampling.exact.truth import Truth, truth
 from walklab.sampling.sample import sample

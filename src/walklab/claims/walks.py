@@ -12,7 +12,7 @@ from walklab.claims.curves import laws, likeliest
 from walklab.claims.finding import Finding, equal, p_value
 from walklab.graphs.graph import Graph
 from walklab.graphs.walks import walks_from
-from walklab.sampling.auditing.fit import Fit, fit
+from walklab.sampling.diagnostics.fit import Fit, fit
 
 LONGEST_WALK = 6
 MOST_WALKS = 50_000  # from one source

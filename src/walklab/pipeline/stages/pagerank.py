@@ -96,7 +96,7 @@ def surfer_error(task: Task) -> Output:
     from walklab.chains import pagerank as solver
     from walklab.chains.simulation.walkers import walk
     from walklab.chains.surfer import pagerank_chain
-    from walklab.sampling.auditing.fit import error_against_time
+    from walklab.sampling.diagnostics.fit import error_against_time
 
     graph = task.graph
     chain, scores = (

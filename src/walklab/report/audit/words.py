@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from walklab.sampling.audit import Audit
-from walklab.sampling.auditing.fit import CONFIDENCE
 from walklab.sampling.diagnostics.diagnose import ESS_LIMIT, RHAT_LIMIT
+from walklab.sampling.diagnostics.fit import CONFIDENCE
 from walklab.sampling.targets.target import Target
 
 FURTHER_FINDINGS = 3

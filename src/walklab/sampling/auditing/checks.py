@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from walklab.native.jit import outer
-from walklab.sampling.auditing.fit import CONFIDENCE, margin
 from walklab.sampling.auditing.moves import Move
 from walklab.sampling.auditing.quantities import Batch, Family
+from walklab.sampling.diagnostics.fit import CONFIDENCE, margin
 
 #: A sum of numbers with random signs, over the root of the sum of their squares, has tails at most
 #: this many times the normal law's (Bentkus and Dzindzalieva, 2015).

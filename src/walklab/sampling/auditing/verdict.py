@@ -10,9 +10,9 @@ import numpy as np
 
 from walklab.sampling.auditing.checks import Checks
 from walklab.sampling.auditing.evidence import MOST_GROUPS, Evidence
-from walklab.sampling.auditing.fit import CONFIDENCE
 from walklab.sampling.auditing.traps import clearest_first
 from walklab.sampling.diagnostics.diagnose import Diagnostics
+from walklab.sampling.diagnostics.fit import CONFIDENCE
 from walklab.sampling.targets.target import named
 
 WRONG, NOT_MIXED, CANNOT_TELL, CONSISTENT = "wrong", "not mixed", "cannot tell", "consistent"

@@ -9,10 +9,10 @@ import numpy as np
 from walklab.chains.chain import Chain
 from walklab.chains.distance import DistanceCurve, distance_curve
 from walklab.errors import OutOfReach
-from walklab.sampling.auditing.fit import perfect_error
 from walklab.sampling.diagnostics.batches import FINE_BATCHES
 from walklab.sampling.diagnostics.diagnose import FEWEST_DRAWS, diagnose
 from walklab.sampling.diagnostics.estimate import Survey
+from walklab.sampling.diagnostics.fit import perfect_error
 from walklab.sampling.diagnostics.observables import Observable, Statistic
 from walklab.sampling.exact.autocorrelation import autocorrelation_time
 from walklab.sampling.exact.cells import Cells, disconnection

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from walklab.chains.chain import Chain
-from walklab.sampling.auditing.fit import Fit
+from walklab.sampling.diagnostics.fit import Fit
 from walklab.sampling.sample import start_chains
 
 FIRST_STEPS = 16

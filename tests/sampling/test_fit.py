@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from walklab.sampling.auditing.fit import binomial_p, fit, histogram_error, perfect_error
+from walklab.sampling.diagnostics.fit import binomial_p, fit, histogram_error, perfect_error
 
 
 def test_one_count_gets_twice_its_exact_tail():
