@@ -134,10 +134,11 @@ def _chosen(
 
 def _new_states(known: np.ndarray, first: int) -> Family:
     """Of the draws from row `first` on. It finds a part of the space that has no simple shape."""
-    known = np.unique(known)
+    known = np.unique(known).view(np.int64)  # NumPy 2.0's isin overflows on larger numbers.
 
     def values(batch: Batch) -> np.ndarray:
-        return (~np.isin(batch.keys, known) & (np.arange(len(batch.keys)) >= first))[None]
+        keys = batch.keys.view(np.int64)
+        return (~np.isin(keys, known) & (np.arange(len(keys)) >= first))[None]
 
     return Family("new states", lambda _: "the state is one that a first quarter lacks", values)
 

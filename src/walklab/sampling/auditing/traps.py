@@ -106,7 +106,7 @@ def _ground(drawn: Batch, sites: np.ndarray, target: Target, gauge: Batched) -> 
 
     def seen(own: np.ndarray, asked: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
         known = own.astype(np.uint64) * MIXER + half
-        return np.isin(asked.astype(np.uint64) * MIXER + (half[rows] ^ 1), known)
+        return np.isin(asked.astype(np.uint64) * MIXER + (half[rows] ^ 1), known, kind="sort")
 
     for window in np.arange(target.k), *(np.array(order[:size]) for size in WINDOWS):
         patterns = keys_of(drawn.states[:, window], target.space)
