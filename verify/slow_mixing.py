@@ -78,6 +78,23 @@ def stiff_curves(rng):
     return np.abs(errors).max() <= curve.floor + 1e-11
 
 
+def two_stars(leaves, a, b):
+    """The walk changes stars at the rates a and b, and forgets its place in them at once."""
+    spokes = sp.csr_array((np.ones(leaves), (np.zeros(leaves, int), np.arange(leaves))))
+    spokes.resize(leaves, leaves)
+    star = wl.random_walk(wl.Graph(spokes + spokes.T + sp.eye_array(leaves))).matrix
+    return wl.Chain(sp.csr_array(sp.kron([[1 - a, a], [b, 1 - b]], star)))
+
+
+@trial("`start_times`", "ε down to 1e-9, on two stars that are seldom changed", runs=40, quick=2)
+def tiny_levels(rng):
+    a, eps = 10 ** -rng.uniform(4, 5), 10 ** -rng.uniform(7, 9)
+    b = a * rng.uniform(0.03, 0.3)
+    truth = np.ceil(np.log(eps * (1 + b / a)) / np.log1p(-a - b))
+    found = wl.start_times(two_stars(rng.integers(400, 500), a, b), eps, starts=1)
+    return found.times[0] <= truth <= found.upper[0]
+
+
 def detour(road, extra, share, n):
     """A road to an absorbing state. At its end, `share` of the walkers take `extra` more steps.
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 import walklab as wl
-from verify.slow_mixing import powered
+from verify.slow_mixing import powered, two_stars
 from walklab.chains import mixing
 from walklab.chains.evolving import resolvent
 from walklab.chains.evolving.budget import Budget
@@ -98,3 +98,29 @@ def test_curves_and_own_times_leap_far_too():
     )
     assert before > 0.25 >= after
     assert own.upper[0] - own.times[0] < 1_000
+
+
+def test_a_leap_that_no_budget_could_finish_is_refused():
+    with pytest.raises(wl.OutOfReach, match="steps at once"):
+        wl.mixing_time(hub(np.append(1e-290, np.ones(9_000))), budget=math.inf)
+
+
+@pytest.mark.parametrize("leaves", [30, 500])
+@pytest.mark.parametrize("t", [10**4, 10**6])
+def test_the_error_of_a_long_leap_is_allowed_for_though_little_distance_is_left(leaves, t):
+    for a, b in np.random.default_rng(0).uniform([8, 0.3], [16, 3], (3, 2)) / t:
+        chain = two_stars(leaves, a, b)
+        pi, evolution = wl.stationary(chain).pi, Evolution(chain, Budget(math.inf))
+        moved = evolution.onward(evolution.deviations(np.arange(2), pi), t, pi)
+        exact = a / (a + b) * math.exp(t * math.log1p(-a - b))
+        assert np.abs(evolution.distances(moved) - exact).max() < evolution.error(t, exact)
+        assert np.abs(moved.sum(axis=1)).max() < 1e-16
+
+
+@pytest.mark.parametrize("eps", [1e-7, 1e-8])
+def test_times_at_a_tiny_eps_are_not_moved_by_rounding(eps):
+    a, b = 1e-5, 1.3e-6
+    own = wl.start_times(two_stars(450, a, b), eps, starts=1)
+    exact = math.ceil(math.log(eps * (1 + b / a)) / math.log1p(-a - b))
+    assert own.method == "stepping"
+    assert own.times[0] <= exact <= own.upper[0] < 1.05 * own.times[0]

@@ -130,7 +130,7 @@ def test_bounds_on_combinations_hold_and_single_precision_defers_near_a_mark(kin
     fit, rows = landmarks.fit(), np.linalg.matrix_power(chain.dense(), sieve.time) - sieve.pi
     exact = np.abs(fit(starts) @ rows[landmarks.states]).sum(axis=1) / 2
     assert (landmarks.crude_bounds(fit, starts) >= exact - 1e-10).all()
-    assert (landmarks.pooled_bounds(fit, starts, sieve.pi) >= exact - 1e-10).all()
+    assert (landmarks.pooled_bounds(fit, starts) >= exact - 1e-10).all()
     np.testing.assert_allclose(landmarks.combined_distances(fit, starts, exact), exact, atol=1e-10)
 
 

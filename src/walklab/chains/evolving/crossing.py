@@ -85,7 +85,7 @@ def crossing_times(
     last = evolution.distances(blocks)
     searches = [Crossing(0, distance / threshold(0), guess) for distance in last]
     while any(leaps := [search.next_leap(evolution) for search in searches]):
-        later = evolution.forward(blocks, np.array(leaps))
+        later = evolution.onward(blocks, np.array(leaps), pi)
         distances, unmixed = evolution.distances(later), np.zeros(len(leaps), bool)
         for i, (search, leap) in enumerate(zip(searches, leaps, strict=True)):
             if leap:

@@ -26,6 +26,7 @@ from walklab.chains.evolving.resolvent import (
     mean_steps,
 )
 from walklab.chains.reversibility import balancing_law
+from walklab.errors import OutOfReach
 from walklab.native.lanes import WIDTH, empty_blocks
 from walklab.native.threads import in_parallel
 from walklab.progress import announce
@@ -38,6 +39,8 @@ HELD_NUMBERS = 2**27  # in the vectors held at one time: a gigabyte
 SCRATCH_NUMBERS = 2**21  # in the blocks that are moved together
 WORK_PER_CALL = 2e9  # between chances to report progress and to be interrupted
 LONGEST_PLAIN_RUN = 4096
+MOST_PRODUCTS = 10**12  # in one leap, whatever the budget
+BRIEF = 64  # steps, in which rounding adds too little mass to be worth taking away
 
 Recurrence = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
 
@@ -67,6 +70,7 @@ class Evolution:
         log_pi = None if plain else balancing_law(chain)
         if log_pi is not None and log_pi.min() >= math.log(LEAST_PI):
             self._reach = 2 * math.log(2 / TRUNCATION) - log_pi.min()
+        self._sum_length = cache(partial(_sum_length, chain))
         self._resolvent = cache(partial(_resolvent, None if plain else chain, self._reach))
 
     def charging(self, budget: Budget) -> "Evolution":
@@ -111,14 +115,28 @@ class Evolution:
         return min(time, 16 * far.terms.shortest) if (far := self.far(time)) else time
 
     def error(self, time: int, distance: float) -> float:
-        """How far rounding and shortened polynomials may have moved a `distance` by step `time`."""
-        error = UNIT_ROUNDOFF * (64 + self.n + distance * self.stepped(time))
-        error += TRUNCATION * (self.degree(time) < time)
+        """How far rounding and shortened polynomials may have moved a `distance` by step `time`.
+
+        The errors of plain steps fade with the distance. Those of Clenshaw's rule do not: it adds
+        up √t of them, of random signs, each made in a vector √t times the size of the first.
+        """
+        steps = self.stepped(time)
+        error = UNIT_ROUNDOFF * (64 + self.n + distance * steps)
+        if self.degree(time) < time:
+            error += TRUNCATION + UNIT_ROUNDOFF * (12 + self._sum_length() / 2) * steps**0.75
         return error + (far.terms.error if (far := self.far(time)) else 0)
 
     def forward(self, blocks: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         """Each column p becomes pMᵗ. `steps` is one number, or one for each column."""
         return self._leap(blocks, steps, forward=True)
+
+    def onward(self, deviations: np.ndarray, steps: int | np.ndarray, pi: np.ndarray) -> np.ndarray:
+        """`forward` for deviations from π, less the mass that rounding adds, which never fades."""
+        moved = self.forward(deviations, steps)
+        if np.max(steps) > BRIEF:
+            for block in moved:
+                block -= np.multiply.outer(pi, block.sum(axis=0))
+        return moved
 
     def backward(self, blocks: np.ndarray, steps: int) -> np.ndarray:
         """Each column f becomes Mᵗf."""
@@ -152,6 +170,8 @@ class Evolution:
             self.budget.spend(rungs * far.terms.price(vectors))
             blocks, left = far.leap(blocks, distant, forward, self.report), left - distant
         self.budget.spend(self.price(longest := int(left.max()), vectors))
+        if self.degree(longest) > MOST_PRODUCTS:
+            raise OutOfReach(f"This chain is too large to be moved {longest:.0e} steps at once.")
         run, left = self._recurrence(forward), left.astype(int)
         if self.degree(longest) < longest:
             return self._apply(run, blocks, *_chebyshev(left, self.degree(longest)))
@@ -183,6 +203,14 @@ class Evolution:
                     for b in group:
                         advance(first_row, b)
         return moved
+
+
+def _sum_length(chain: Chain) -> float:
+    """How many terms, at most on average, are summed where a reversible walk's step ends."""
+    if not chain.held:
+        return chain.step_cost / chain.n
+    jumping = 0 if chain.jumps is None else chain.n
+    return float((chain.links @ np.diff(chain.links.indptr)).max()) + jumping
 
 
 def _resolvent(chain: Chain | None, reach: float) -> Resolvent | None:

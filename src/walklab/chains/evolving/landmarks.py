@@ -34,8 +34,8 @@ Fit = Callable[[np.ndarray], np.ndarray]
 class Landmarks:
     """Starts whose deviations from π are held, and the used sketches that others are fitted by."""
 
-    def __init__(self, evolution: Evolution) -> None:
-        self.evolution = evolution
+    def __init__(self, evolution: Evolution, pi: np.ndarray) -> None:
+        self.evolution, self._pi = evolution, pi
         self.states = np.empty(0, dtype=int)
         self._deviations, self._time = np.empty((0, evolution.n, evolution.width)), 0
         self._sketches: list[Sketch] = []
@@ -101,7 +101,7 @@ class Landmarks:
 
     def advance(self, time: int) -> None:
         if len(self) and time > self._time:
-            self._deviations = self.evolution.forward(self._deviations, time - self._time)
+            self._deviations = self.evolution.onward(self._deviations, time - self._time, self._pi)
         self._time = time
 
     def fit(self) -> Fit:
@@ -120,13 +120,13 @@ class Landmarks:
         ceilings = self.distances()
         return np.concatenate([np.abs(part) @ ceilings for part in _in_pieces(fit, starts)])
 
-    def pooled_bounds(self, fit: Fit, starts: np.ndarray, pi: np.ndarray) -> np.ndarray:
+    def pooled_bounds(self, fit: Fit, starts: np.ndarray) -> np.ndarray:
         """Closer bounds. Each state is pooled with the landmark that is most often there.
 
         A deviation is nearly proportional to π within a pool. That part is combined exactly, one
         number for each pool, and only the rest needs the triangle inequality.
         """
-        n, blocks = len(pi), self._deviations
+        n, pi, blocks = self.evolution.n, self._pi, self._deviations
         self.evolution.budget.spend(POOLING_PRICE * n * len(self))
         best = np.argmax([block.max(axis=1) for block in blocks], axis=0)
         pools = best * blocks.shape[2] + blocks[best, np.arange(n)].argmax(axis=1)

@@ -53,7 +53,8 @@ class Pursuit:
 
     def _evolve(self, starts: np.ndarray) -> np.ndarray:
         """The deviations of `starts` at `time`, which is first raised until all have mixed."""
-        blocks = self.evolution.forward(self.evolution.deviations(starts, self.pi), self.time)
+        blocks = self.evolution.deviations(starts, self.pi)
+        blocks = self.evolution.onward(blocks, self.time, self.pi)
         return self._until_mixed(starts, blocks)[1]
 
     def _until_mixed(self, starts: np.ndarray, blocks: np.ndarray) -> tuple[int, np.ndarray]:
@@ -84,9 +85,9 @@ class Pursuit:
         search, mixed = Crossing(time, farthest(blocks, time), leap), blocks
         while leap := search.next_leap(evolution):
             if skipped := self._skip(search.early + leap):
-                blocks = evolution.forward(blocks, skipped - search.early)
+                blocks = evolution.onward(blocks, skipped - search.early, self.pi)
                 return self._follow(starts, skipped, blocks, threshold, skipped // 4)
-            later = evolution.forward(blocks, leap)
+            later = evolution.onward(blocks, leap, self.pi)
             if search.observe(leap, farthest(later, search.early + leap)):
                 blocks = later
             else:

@@ -65,7 +65,7 @@ class Sieve(Pursuit):
         if not evolution.chain.transitive:
             self.suspects = _extremes_first(pi)
             self.suspects = self.suspects[without_twins(evolution.chain)[self.suspects]]
-        self._landmarks, self._estimates = Landmarks(evolution), np.empty(evolution.n)
+        self._landmarks, self._estimates = Landmarks(evolution, pi), np.empty(evolution.n)
         self._everyone, self._rounds = self.suspects, 0
         #: Whether vectors will stream by for a larger ε, and cost little to follow further.
         self._joins_stream = False
@@ -81,12 +81,12 @@ class Sieve(Pursuit):
             heir.found.unmixed(self.found.witness, self.time - 1)
             heir._guess = max(int(self.time * math.log(self.goal.eps / goal.eps) / 3), 1)
         else:  # The time may have passed the one that is now sought.
-            heir.time, heir._landmarks = 0, Landmarks(evolution)
+            heir.time, heir._landmarks = 0, Landmarks(evolution, self.pi)
         return heir
 
     def release(self) -> Landmarks:
         """Give up the landmarks, which take much memory."""
-        landmarks, self._landmarks = self._landmarks, Landmarks(self.evolution)
+        landmarks, self._landmarks = self._landmarks, Landmarks(self.evolution, self.pi)
         return landmarks
 
     def narrow(self) -> None:
@@ -207,7 +207,7 @@ class Sieve(Pursuit):
         room = self.level - missed
         left = self.suspects[landmarks.crude_bounds(fit, self.suspects) > room[self.suspects]]
         if np.count_nonzero(room[left] > self._estimates[left]) > WORTH_POOLING:
-            left = left[landmarks.pooled_bounds(fit, left, self.pi) > room[left]]
+            left = left[landmarks.pooled_bounds(fit, left) > room[left]]
         self.suspects = left
 
         hopeful = left[missed[left] + self._estimates[left] / 4 < self.level]

@@ -89,7 +89,7 @@ class Leaper(Mover):
         evolution, found = self._evolution, []
         blocks = evolution.deviations(starts, self._pi)
         for read, leap in zip(reads, leaps_between(read.time for read in reads), strict=True):
-            blocks = evolution.forward(blocks, leap)
+            blocks = evolution.onward(blocks, leap, self._pi)
             found.append(evolution.distances(blocks)[: len(starts)] <= read.level)
         return np.array(found)
 
