@@ -270,16 +270,36 @@ def light_proposal(rate: float) -> Case:
     return Case(chain, lambda x: x, 1.0, {"start": 1.0, "burn_in": 100, "vectorised": True})
 
 
-def slow_under_noise() -> Case:
+class Pair:
+    def __init__(self, fast: float, slow: float) -> None:
+        self.fast, self.slow = fast, slow
+
+
+#: Ways to keep two numbers in a state, and to get them back.
+HOLDERS: dict[str, tuple[Callable, Callable]] = {
+    "a tuple": (lambda *pair: pair, tuple),
+    "an object": (Pair, lambda x: (x.fast, x.slow)),
+    "a difference": (lambda a, b: (a, a + b / 10), lambda x: (x[0], 10 * (x[1] - x[0]))),
+    "text": ("{} {}".format, lambda x: map(float, x.split())),
+    "a function": (lambda *pair: lambda: pair, lambda x: x()),
+}
+
+
+def slow_under_noise(holder: str) -> Case:
     """h is mostly fresh noise, but its mean's error comes from a small part with τ = 400."""
+    pack, unpack = HOLDERS[holder]
 
-    def step(x: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
-        return rng.standard_normal(), 0.995 * x[1] + math.sqrt(1 - 0.995**2) * rng.standard_normal()
+    def step(x: Any, rng: np.random.Generator) -> Any:
+        _, slow = unpack(x)
+        fresh = math.sqrt(1 - 0.995**2) * rng.standard_normal()
+        return pack(rng.standard_normal(), 0.995 * slow + fresh)
 
-    starts = [(0.0, slow) for slow in (-1.0, 0.0, 1.0, 2.0)]
-    return Case(
-        wl.kernel(None, step), lambda x: x[0] + 0.15 * x[1], 0.0, {"start": starts, "burn_in": 800}
-    )
+    def h(x: Any) -> float:
+        fast, slow = unpack(x)
+        return fast + 0.15 * slow
+
+    starts = [pack(0.0, slow) for slow in (-1.0, 0.0, 1.0, 2.0)]
+    return Case(wl.kernel(None, step), h, 0.0, {"start": starts, "burn_in": 800})
 
 
 def heavy_weights() -> Case:
@@ -329,7 +349,11 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "two normal modes, by a kernel": (two_normals, 1e3, 1e4, 60),
     "Student's t, by a kernel": (student, 500, 3e4, 100),
     "proposals with too light a tail": (partial(light_proposal, 1.7), 1e3, 3e4, 60),
-    "a slow part under noise": (slow_under_noise, 1e3, 4e4, 60),
+    "a slow part under noise": (partial(slow_under_noise, "a tuple"), 1e3, 4e4, 60),
+    **{
+        f"a slow part under noise, in {holder}": (partial(slow_under_noise, holder), 300, 5e3, 20)
+        for holder in list(HOLDERS)[1:]
+    },
     "heavy weights in re-weighting": (heavy_weights, 3e4, 2e6, 60),
     "an exponential of 60 bits": (exponential_of_bits, 3e4, 2e6, 60),
     "many short chains from one start": (one_start, 1e3, 5e3, 60),

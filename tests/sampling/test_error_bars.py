@@ -1,5 +1,7 @@
 """Runs that look settled and are not. `make verify` measures the rates on many more."""
 
+from collections import namedtuple
+
 import numpy as np
 import pytest
 
@@ -104,15 +106,71 @@ def test_a_kernel_that_offers_no_far_states_needs_starts_that_differ():
     assert wl.estimate(chain, 1_000, float, start=[-6.0, -2.0, 2.0, 6.0], burn_in=50).reliable
 
 
-def test_a_slow_part_of_a_state_is_found_though_noise_hides_it_in_h():
-    def step(x, rng):
-        return {"fast": rng.normal(), "slow": [0.999 * x["slow"][0] + 0.045 * rng.normal()]}
+class Pair:
+    def __init__(self, fast, slow):
+        self.fast, self.slow = fast, slow
 
-    starts = [{"fast": 0, "slow": [value]} for value in (-1, 0, 1, 2)]
-    found = wl.estimate(
-        wl.kernel(None, step), 500, lambda x: x["fast"] + 0.03 * x["slow"][0], start=starts
+
+class Slotted:
+    __slots__ = "fast", "slow"
+    __init__ = Pair.__init__
+
+
+HOLDERS = {
+    "dict": (lambda a, b: {"fast": a, "slow": [b]}, lambda x: (x["fast"], x["slow"][0])),
+    "single": (lambda *x: (*np.float32(x),), tuple),
+    "difference": (lambda a, b: (a, a + b / 50), lambda x: (x[0], 50 * (x[1] - x[0]))),
+    "object": (Pair, lambda x: (x.fast, x.slow)),
+    "slots": (Slotted, lambda x: (x.fast, x.slow)),
+    "text": ("{} {}".format, lambda x: [*map(float, x.split())]),
+    "complex": (complex, lambda x: (x.real, x.imag)),
+    "set": (lambda *x: frozenset(enumerate(x)), lambda x: [v for _, v in sorted(x)]),
+    "packed": (
+        lambda a, b: int(100 * a + 1_000) << 11 | int(100 * b + 1_000),
+        lambda x: ((x >> 11) / 100 - 10, (x & 2_047) / 100 - 9.995),
+    ),
+}
+
+
+def run_with_a_second_part(pack, unpack, kept):
+    def step(x, rng):
+        return pack(rng.normal(), kept * unpack(x)[1] + (1 - kept**2) ** 0.5 * rng.normal())
+
+    starts = [pack(0.0, value) for value in (-1.0, 0.0, 1.0, 2.0)]
+    return wl.estimate(
+        wl.kernel(None, step), 300, lambda x: unpack(x)[0] + 0.03 * unpack(x)[1], start=starts
     )
-    assert "too slowly" in found.reason
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_slow_part_of_a_state_is_found_though_noise_hides_it_in_h(holder):
+    assert "too slowly" in run_with_a_second_part(*HOLDERS[holder], 0.999).reason
+    assert run_with_a_second_part(*HOLDERS[holder], 0).reliable
+
+
+def test_a_state_that_cannot_be_read_is_doubted_unless_that_part_recurs():
+    assert "look inside" in run_with_a_second_part(lambda *x: lambda: x, lambda x: x(), 0).reason
+    assert run_with_a_second_part(lambda *x: (*x, np.sin, normal_steps), tuple, 0).reliable
+
+
+def test_a_sum_that_is_constant_but_for_rounding_is_no_slow_part():
+    def step(x, rng):
+        moved = rng.random() - x[0]
+        return x[0] + moved, x[1] - moved
+
+    starts = [(first, 1e3 - first) for first in (0.1, 0.3, 0.7, 0.9)]
+    assert wl.estimate(wl.kernel(None, step), 300, min, start=starts).reliable
+
+
+def test_far_states_have_the_build_of_the_run_s_own():
+    Point = namedtuple("Point", "x side")
+
+    def step(point, rng):
+        assert type(point.side) is int
+        return Point(rng.normal(), int(rng.integers(2)))
+
+    chain = wl.kernel(None, step, lambda point: -(point.x**2) / 2)
+    assert wl.estimate(chain, 300, sum, start=Point(0.0, 0)).reliable
 
 
 def test_proposals_with_too_light_a_tail_are_never_reliable():

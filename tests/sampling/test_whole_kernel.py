@@ -1,3 +1,5 @@
+from dataclasses import dataclass, field
+
 import numpy as np
 import pytest
 
@@ -60,3 +62,41 @@ def test_a_broken_step_is_named(step, message):
 def test_exact_answers_are_refused():
     with pytest.raises(wl.OutOfReach, match="no exact matrix"):
         wl.spectrum(kernel(CUBE, heat_bath))
+
+
+class Counter:
+    __slots__ = ("count",)
+
+    def __init__(self):
+        self.count = 0
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_step_that_changes_an_object_leaves_the_earlier_draws_alone(wrapped):
+    def counter(x):
+        return x[0] if wrapped else x
+
+    def step(x, rng):
+        counter(x).count += 1
+        return x
+
+    draws = wl.sample(kernel(None, step), 3, 1, start=(Counter(),) if wrapped else Counter())
+    assert [counter(x).count for x in draws.states[0]] == [1, 2, 3]
+
+
+def test_a_state_that_equals_the_last_is_still_the_one_drawn():
+    @dataclass(frozen=True)
+    class Noted:
+        note: int = field(compare=False)
+
+    draws = wl.sample(kernel(None, lambda x, rng: Noted(x.note + 1)), 3, 1, start=Noted(0))
+    assert [x.note for x in draws.states[0]] == [1, 2, 3]
+
+
+def test_an_object_that_is_left_as_it_was_has_not_moved():
+    @dataclass
+    class Local:
+        rule: object
+
+    for start in Counter(), Local(lambda: 0):
+        assert wl.sample(kernel(None, lambda x, rng: x), 5, start=start).acceptance == 0

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,5 +62,14 @@ def frozen(state: Any) -> Hashable:
             return tuple(map(frozen, state))
         if isinstance(state, dict):
             return frozenset((key, frozen(value)) for key, value in state.items())
-        return frozenset(state) if isinstance(state, set) else pickle.dumps(state)
+        return frozenset(state) if isinstance(state, set) else by_attributes(state)
     return state
+
+
+def by_attributes(state: Any) -> Hashable:
+    """A key that an object shares with its copies, as far as they can be read."""
+    with suppress(Exception):
+        return pickle.dumps(state)
+    with suppress(Exception):  # A class made in a function cannot be pickled, nor can a lambda.
+        return frozen((type(state), *state.__reduce_ex__(4)[1:3]))
+    return id(state) if type(state).__hash__ is None else state

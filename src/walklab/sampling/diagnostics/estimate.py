@@ -36,9 +36,7 @@ FEWEST_EVENTS, FEWEST_EVENTS_IF_EXACT = 60, 3
 LIGHT_TAIL, LARGEST_TAIL, LARGEST_STAYS = 0.1, 0.5, 1.0  # what they add, in standard errors
 DOUBLING_SKEW = 0.072  # A mean so skewed rests on a few excursions, and a longer one is overdue.
 CHANCE_TAILS = 0.02  # Among many entries of h, this share may seem heavy by chance.
-LONG_NOISE = (
-    1.13  # One time in six, chance alone makes the long batches' error this much too large.
-)
+LONG_NOISE = 1.13  # One time in six, chance makes the long batches' error this much too large.
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
 FALSE_ALARM = 1e-4  # of each test, on a sound run
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
@@ -241,7 +239,7 @@ class Survey:
             if (swing > _beyond_chance(seen) * seen.error).any():
                 return IN_STEP, bias
         # Where some states hold the chain for long, one that it missed may hold it longer still.
-        lengths = stay_lengths(self._kept.values)
+        lengths = stay_lengths(sampler.comparable(self._kept.values))
         if np.mean(self._unseen_stays(seen, lengths) > LARGEST_STAYS) > CHANCE_TAILS:
             return STICKY, bias
         longest = lengths.max() * self._kept.stride

@@ -5,10 +5,7 @@ run's chains must mix in every probe. Then extra chains, the scouts, start far f
 each must soon come to where the run was. One that does not has found a mode that the run missed.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from walklab.chains.simulation.runs import Crowd
 from walklab.errors import InputError
 from walklab.progress import announce
 from walklab.sampling.diagnostics.batches import memory_of
+from walklab.sampling.diagnostics.contents import Watch, bring_sealed_parts
 from walklab.sampling.diagnostics.observables import Observable
 from walklab.sampling.exact.truth import truth
 from walklab.sampling.oracle import frozen
@@ -33,6 +31,11 @@ SHORTEST_SEARCH = 1_024  # steps
 ON_SITES = 24  # Uniform starts there are all alike, and far from any mode.
 EXACT_WORK = 2e8  # table entries, for exact draws as starts
 SLOW = "The chains move too slowly through the states, or sit in different modes: raise T."
+RECORDS = " A state must not hold a record that only grows, such as a count of its steps."
+SEALED = (
+    "The states hold something that walklab cannot look inside, so a slow part of the chain could "
+    "be hidden. Make them of numbers, text, containers, or objects that keep these as attributes."
+)
 ONE_START = (
     "All chains began at one state, and no other could be found to look for other modes from. "
     "Give `start` a list of states that lie far apart, one for each chain."
@@ -73,11 +76,13 @@ def unseen_slowness(run: Stream, kept: Kept, h: Observable, time: float) -> str:
     stride = max(late.shape[0] * late.shape[1] // PROBED_DRAWS, 1)
     stride |= 1  # An even stride would see only one side of a bipartite graph.
     late = late[:, ::stride]
-    probes = _Probes(sampler, h, early)
+    probes = _Probes(sampler, h, early, stride)
     values, of_h = probes(late)
     memory = np.fmax(memory_of(_ranks(values)), 1)
     if values[..., 0].size < FEWEST_EFFECTIVE * memory.max():
-        return SLOW
+        return SLOW + RECORDS * (states.dtype == object)
+    if states.dtype == object and bring_sealed_parts(early[:, ::stride], late):
+        return SEALED
     # An excursion of t steps moves a mean by about t/N of h's spread, while its standard error is
     # √(τ/N) of it. So a region that holds a scout for less than ½·√(Nτ) steps cannot matter.
     times = np.where(of_h, time, memory * stride * kept.stride * run.thin)
@@ -92,7 +97,7 @@ def unseen_slowness(run: Stream, kept: Kept, h: Observable, time: float) -> str:
     count = int(min(8 * np.sqrt(run.steps / max(time, 1)), MOST_SCOUTS))
     near, steps = np.concatenate(late.swapaxes(0, 1)), max(run.steps // 64, SHORTEST_SEARCH)
     scouts = far_starts(sampler, near, count, steps, rng)
-    if len(scouts) == 0 and len(set(map(frozen, run.crowd.starts))) == 1:
+    if len(scouts) == 0 and len(set(map(frozen, sampler.comparable(run.crowd.starts)))) == 1:
         return ONE_START
     try:
         lost = _lost_scout(sampler, scouts, probes, (mean - margin, mean + margin), deadlines, rng)
@@ -107,12 +112,12 @@ def unseen_slowness(run: Stream, kept: Kept, h: Observable, time: float) -> str:
 
 
 class _Probes:
-    def __init__(self, sampler: Runnable, h: Observable, early: np.ndarray) -> None:
+    def __init__(self, sampler: Runnable, h: Observable, early: np.ndarray, stride: int) -> None:
         self._sampler, self._h = sampler, h
         if sampler.space is None:
             # Whether the first chain, or any chain, had met a state in the first half of the run.
             self._met = [set(map(frozen, some.ravel().tolist())) for some in (early[0], early)]
-            self._width = 0 if sampler.numbered else len(_numbers_in(early[0, 0]))
+            self._watch = None if sampler.numbered else Watch(early[:, ::stride])
         else:
             self._usual = np.quantile(early[0, :: len(early[0]) // 128 + 1], 0.5, 0, method="lower")
 
@@ -123,27 +128,13 @@ class _Probes:
         if self._sampler.space is None:
             keys = list(map(frozen, rows.tolist()))
             columns += [np.array([key in met for key in keys]) for met in self._met]
-            if self._width:  # States of another length are cut or padded.
-                padded = ((_numbers_in(row) + [0.0] * self._width)[: self._width] for row in rows)
-                columns.append(np.nan_to_num(list(padded)))
+            columns += [self._watch(rows)] if self._watch else []
         else:
             columns += [_some_columns(rows), rows.sum(axis=1), (rows == self._usual).sum(axis=1)]
         if (log_f := self._sampler.log_f_of(rows)) is not None:
             columns.append(log_f.clip(-1e150))
         values = np.column_stack(columns).astype(np.float64).reshape(*states.shape[:2], -1)
         return values, np.arange(values.shape[2]) < columns[0].shape[1]
-
-
-def _numbers_in(state: Any) -> list[float]:
-    """The first numbers that a Python value holds, however they are nested."""
-    if isinstance(state, int | float | Real):
-        return [float(max(min(state, 1e150), -1e150))]
-    if isinstance(state, np.ndarray):
-        state = state.ravel()[:MOST_PROBES].tolist()
-    elif isinstance(state, Mapping):
-        state = list(state.values())
-    parts = state[:MOST_PROBES] if isinstance(state, list | tuple) else ()
-    return [number for part in parts for number in _numbers_in(part)][:MOST_PROBES]
 
 
 def _some_columns(table: np.ndarray) -> np.ndarray:

@@ -29,10 +29,8 @@ REDRAWS = 1_000
 WANDERERS = 8
 ROOTS = 32  # random states, all of which a listing must reach
 COUNTED_BYTES = 1 << 29  # of states that are remembered so as to count them
-EXPLORED = (
-    4  # times the states that a run asked about may be listed to check it, within these bounds:
-)
-FEWEST_EXPLORED, MOST_EXPLORED = 256, 1 << 17
+#: To check a run, so many times the states that it asked about are listed, within two bounds.
+EXPLORED, FEWEST_EXPLORED, MOST_EXPLORED = 4, 256, 1 << 17
 
 
 class OracleSampler(Sampler):

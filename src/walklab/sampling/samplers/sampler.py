@@ -66,6 +66,10 @@ class Runnable(ABC):
         """Whether a state of a run is its position among the labels."""
         return self.space is None
 
+    def comparable(self, states: np.ndarray) -> np.ndarray:
+        """States by chain and draw, in a form that `stay_lengths` can compare."""
+        return states
+
     def states_at(self, positions: np.ndarray) -> np.ndarray:
         """The states at these positions, as a run holds them."""
         return positions if self.space is None else self.space.at(positions)

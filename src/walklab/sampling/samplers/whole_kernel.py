@@ -1,8 +1,10 @@
 """A sampler that is wholly the user's: one function from a state to the next."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
+from itertools import groupby
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,7 +14,7 @@ from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.graph import Graph, as_graph
 from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
-from walklab.sampling.oracle import frozen
+from walklab.sampling.oracle import by_attributes, frozen
 from walklab.sampling.samplers.on_graph import GraphSampler
 from walklab.sampling.samplers.on_sites import OnSites
 from walklab.sampling.samplers.rules import METROPOLIS
@@ -25,6 +27,7 @@ from walklab.sampling.targets.target import checked_log_f, failure
 Step = Callable[[Any, np.random.Generator], Any]
 
 STRETCHES = np.outer(np.geomspace(2, 64, 16), [1, -1]).ravel()
+PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
 LOWEST = 3  # A state whose log f is this far below all that a run met is in no mode of weight.
 
 
@@ -44,17 +47,16 @@ class _Kernel(Sampler):
     links = property(_no_matrix)
 
     def _path(self, x: Any, rng: np.random.Generator, coins: Coins, tally: list[int]) -> Iterator:
-        here, shown = self._key(x), x
+        here = self._key(x)
         for spot, _ in coins:
             if spot >= 0:
                 try:
                     x = self._stepped(x, rng)
                 except Exception as error:
                     raise failure("step", x, error) from error
-                if (there := self._key(x)) != here:
-                    here, shown = there, x
-                    tally[0] += 1
-            yield shown
+                tally[0] += (there := self._key(x)) != here
+                here = there
+            yield x
 
     def _stepped(self, x: Any, rng: np.random.Generator) -> Any:
         """The next state. `x` is already in the trace, so the user's function gets a copy."""
@@ -62,11 +64,13 @@ class _Kernel(Sampler):
             raise InputError("it returned None. It must return the next state, which may be x.")
         return y
 
+    @abstractmethod
     def _own(self, x: Any) -> Any:
-        return x if frozen(x) is x and not hasattr(x, "__dict__") else deepcopy(x)
+        """A state that `step` may change."""
 
+    @abstractmethod
     def _key(self, x: Any) -> Any:
-        return frozen(x)
+        """What stays equal if a step does not move."""
 
     def __repr__(self) -> str:
         return self._described("").replace(f"{self.rule} on ", "a whole kernel", 1)
@@ -145,12 +149,11 @@ class FreeKernel(_Kernel):
         """
         if self._log_f is None or (points := unboxed(near)).dtype.kind != "f":
             return near[:0]
-        centre, like, found = points.mean(axis=0), near[0], [near[:0]]
+        centre, found = points.mean(axis=0), [near[:0]]
         lowest = min(checked_log_f(self._log_f, state) for state in near) - LOWEST
-        for stretch, point in zip(STRETCHES, rng.choice(points, len(STRETCHES)), strict=True):
-            far = np.asarray(centre + stretch * (point - centre), points.dtype)
+        for stretch, one in zip(STRETCHES, rng.choice(len(near), len(STRETCHES)), strict=True):
             with suppress(InputError, TypeError), np.errstate(all="ignore"):
-                start = far if isinstance(like, np.ndarray) else type(like)(far.tolist())
+                start = _refilled(near[one], centre + stretch * (points[one] - centre))
                 if checked_log_f(self._log_f, start) > -np.inf:
                     end = trace_of(self, boxed([start]), steps // 4, steps // 4, rng)[0]
                     found += [end] if checked_log_f(self._log_f, end[0]) > lowest else []
@@ -161,6 +164,34 @@ class FreeKernel(_Kernel):
 
     def unboxed(self, states: np.ndarray) -> np.ndarray:
         return unboxed(states)
+
+    def comparable(self, states: np.ndarray) -> np.ndarray:
+        runs = enumerate(groupby(states.flat, self._key))
+        return np.reshape([number for number, (_, stay) in runs for _ in stay], states.shape)
+
+    def _own(self, x: Any) -> Any:
+        return deepcopy(x) if _changeable(x) else x
+
+    def _key(self, x: Any) -> Any:
+        # An object of a plain class equals none of its copies.
+        return by_attributes(x) if type(x).__eq__ is object.__eq__ else frozen(x)
+
+
+def _changeable(x: Any) -> bool:
+    if type(x) in PLAIN:
+        return False
+    if isinstance(x, tuple | frozenset):
+        return not PLAIN.issuperset(map(type, x)) and any(map(_changeable, x))
+    return frozen(x) is not x or hasattr(x, "__dict__") or hasattr(x, "__slots__")
+
+
+def _refilled(like: Any, values: np.ndarray) -> Any:
+    """A state of the same build as `like`, with other real numbers. Whole numbers are kept."""
+    if isinstance(like, list | tuple):
+        return getattr(like, "_make", type(like))(map(_refilled, like, values))
+    if np.asarray(like).dtype.kind != "f":
+        return like
+    return np.array(values, like.dtype) if isinstance(like, np.ndarray) else type(like)(values)
 
 
 def kernel(space: Any, step: Step, log_f: Any = None) -> Sampler:
