@@ -242,4 +242,10 @@ def _outer_values(weights: sp.csr_array) -> np.ndarray:
 
 
 def _law(matrix: np.ndarray) -> np.ndarray:
-    return np.linalg.solve((np.eye(len(matrix)) - matrix + 1).T, np.ones(len(matrix)))
+    """A dense solve loses the digits of small entries, so it is refined in extended precision."""
+    system, moves = (np.eye(len(matrix)) - matrix + 1).T, matrix.astype(np.longdouble)
+    law = np.linalg.solve(system, np.ones(len(matrix))).astype(np.longdouble)
+    for _ in range(2):
+        residual = law @ moves - law * moves.sum(axis=1) + (1 - law.sum())
+        law += np.linalg.solve(system, residual.astype(float))
+    return law.astype(float)
