@@ -265,6 +265,13 @@ def test_the_sweep_of_a_scan_is_found_and_other_chains_have_none(k, thin, sweep)
     assert sweep_length(run(problem, 3000, thin=thin)) == 1
 
 
+def test_a_scan_of_three_sites_that_is_recorded_every_ten_is_not_wrong():
+    problem = ising(ring(range(3)), 0.056)
+    for seed in range(4):
+        draws = run(problem, 4000, 4, seed, thin=10, start=0, move=others.SCAN)
+        assert audit(draws, problem.target).verdict != "wrong"
+
+
 def test_a_faulty_scan_that_is_recorded_at_every_site_is_wrong():
     draws = run(ising(ring(range(12)), 0.3), 24_000, move=others.SCAN, heat_bath=True)
     assert audit(draws, wl.Ising(ring(range(12)), 0.5)).verdict == "wrong"

@@ -8,7 +8,7 @@ from walklab.sampling.targets.target import Target
 
 MISSED_MOVES = 20  # that a chain would have made, at the usual rate, while it stuck
 COPIED_MOVES = 8  # that two chains must share before it is no coincidence
-SCANNING = 1.1
+UNEVEN = 2  # times the variance of a Poisson count
 WATCHED_SITES = 6
 FEWEST_PER_CHAIN = 64  # thinning stops here
 GLANCE = 1_000  # draws
@@ -74,17 +74,19 @@ def copied_chains(keys: np.ndarray) -> dict[int, int]:
 def sweep_length(states: np.ndarray) -> int:
     """After how many draws a scan in a fixed order is at the same site again; 1 for other chains.
 
-    Under a scan, a site that changes is likelier to change again k draws later than k + 1.
+    Under a scan, how often each site changes depends on the number of the draw, modulo k.
     """
     k = states.shape[2]
     changes = np.diff(states[: 1 + BLOCK // states[0].size, -BLOCK // k :], axis=1) != 0
-
-    def again(lag: int) -> int:
-        return int(np.sum(changes[:, : -k - 1] & changes[:, lag : lag - k - 1 or None]))
-
-    if changes.shape[1] <= k + 1 or again(k) <= SCANNING * again(k + 1) + COPIED_MOVES:
+    if (sweeps := changes.shape[1] // k) < 2:
         return 1
-    return next(lag for lag in range(1, k + 1) if k % lag == 0 and again(lag) > 0.98 * again(k))
+    counts = changes[:, : sweeps * k].reshape(-1, k, k).sum(axis=0)
+
+    def repeats(length: int) -> bool:
+        folded = counts.reshape(-1, length, k)
+        return bool(np.mean(folded.var(axis=0) / (folded.mean(axis=0) + 1e-9)) < UNEVEN)
+
+    return next(length for length in range(1, k + 1) if k % length == 0 and repeats(length))
 
 
 def never_stays(states: np.ndarray) -> bool:

@@ -212,7 +212,8 @@ class Survey:
         return short & (seen.variance > 0)
 
     def _doubt_of_draws(self, seen: Spread) -> str:
-        if self._short(seen).any() or self._run.draws < FEWEST_TIMES:
+        few = max(FEWEST_TIMES, FEWEST_SUMS / self._run.chains)
+        if self._short(seen).any() or self._run.draws < few:
             return SHORT
         if not (seen.variance > 0).all():
             return CONSTANT
