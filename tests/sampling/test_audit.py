@@ -272,6 +272,11 @@ def test_a_scan_of_three_sites_that_is_recorded_every_ten_is_not_wrong():
         assert audit(draws, problem.target).verdict != "wrong"
 
 
+def test_dropped_stays_are_wrong_though_even_thinning_then_keeps_a_parity():
+    sampler, (_, large) = FAULTS["stays dropped"]
+    assert audit(sampler(large, 64_000, 0), large.target).verdict == "wrong"
+
+
 def test_a_faulty_scan_that_is_recorded_at_every_site_is_wrong():
     draws = run(ising(ring(range(12)), 0.3), 24_000, move=others.SCAN, heat_bath=True)
     assert audit(draws, wl.Ising(ring(range(12)), 0.5)).verdict == "wrong"

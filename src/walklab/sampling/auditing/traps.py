@@ -21,6 +21,7 @@ from walklab.sampling.targets.target import Target
 SUSPECTS, NEAREST_MARKS, NEIGHBOURS = 4, 512, 2
 WINDOWS = 12, 8, 4  # sites whose patterns are followed, if whole states do not recur
 RECURRING = 0.7  # of the draws
+STAYING = 0.35  # of the partners. A conserved parity alone takes half of them off the ground.
 TRIAL_DRAWS = 512
 EVERY = slice(None)
 
@@ -57,10 +58,10 @@ def tried(
     pairs = _pairs_around(suspects, partners, target)
     inside = _ground(drawn, marks.sites[pairs.T.ravel()], target, gauge)
     home = inside(drawn.states, EVERY)
-    # Most partners must stay on the ground, or a sampler that is far off would have none left.
+    # Enough partners must stay on the ground, or a sampler that is far off would have none left.
     some = np.flatnonzero(home)[:: 1 + home.sum() // TRIAL_DRAWS]
     while move.shorter and some.size:
-        if inside(move.partners(drawn.states[some], rng), some).mean() >= 0.5:
+        if inside(move.partners(drawn.states[some], rng), some).mean() >= STAYING:
             break
         move = move.shorter
     partners = Batch(move.partners(drawn.states, rng), target, marks)
