@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -57,3 +58,15 @@ def test_submitted_jobs_are_cancelled(tmp_path, ending, ignored, during):
     process.wait()
     assert not survivors(family, patience=100)
     assert ids(tmp_path / "cancelled") == ids(tmp_path / "submitted") != set()
+
+
+def test_the_warm_process_ends_if_its_supervisor_alone_is_killed():
+    """It shares the supervisor's output, which closes only when both have ended."""
+    code = (
+        "import contextlib, os; from walklab.pipeline.running import supervisor;"
+        "stack = contextlib.ExitStack(); supervisor._start_warm_process(['-'], stack);"
+        "print(os.environ['WALKLAB_WARM'], flush=True); os.kill(os.getpid(), 9)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (-signal.SIGKILL, b"")
+    assert done.stdout.endswith(b"socket\n")

@@ -153,8 +153,9 @@ def _start_warm_process(modules: list[str], stack: ExitStack) -> None:
         address = f"{stack.enter_context(tempfile.TemporaryDirectory(prefix='walklab-'))}/socket"
         listener.bind(address)
         listener.listen()
+        words = str(os.getpid()), str(listener.fileno()), *modules
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", warm.__name__, str(listener.fileno()), *modules],
+            [sys.executable, "-P", "-m", warm.__name__, *words],
             stdin=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             env=os.environ | REPEATABLE,

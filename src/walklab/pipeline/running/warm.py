@@ -3,7 +3,7 @@
 Importing takes longer than most jobs do. So a script first offers its arguments and its output
 streams to this process, if there is one, and then only waits for the exit status.
 
-Usage: python -m walklab.pipeline.running.warm LISTENING-SOCKET MODULE...
+Usage: python -m walklab.pipeline.running.warm PARENT LISTENING-SOCKET MODULE...
 """
 
 import gc
@@ -21,6 +21,7 @@ ADDRESS = "WALKLAB_WARM"
 OPEN = "-"
 #: And this stands for the parts of numba that it loads when the first kernel is called.
 COMPILER = "+"
+WATCH_SECONDS = 1
 
 
 def hand_over() -> None:
@@ -36,17 +37,18 @@ def hand_over() -> None:
     os._exit(status[0] if status else 1)
 
 
-def serve(listener: socket.socket, modules: list[str]) -> None:
-    """Import `modules`, and fork for each job that calls. It never returns."""
+def serve(parent: int, listener: socket.socket, modules: list[str]) -> None:
+    """Import `modules`, and fork for each job that calls, for as long as `parent` lives."""
     gc.disable()  # Imports leave little to collect, and looking for it is a fifth of their time.
     first = modules.index(OPEN)
     for module in modules[:first]:
         import_module(module)
     later = modules[first + 1 :]
     signal.signal(signal.SIGCHLD, _reap)
-    while True:
-        if later and not select.select([listener], [], [], 0)[0]:
-            _load(later.pop(0))
+    while os.getppid() == parent:
+        if not select.select([listener], [], [], 0 if later else WATCH_SECONDS)[0]:
+            if later:
+                _load(later.pop(0))
             continue
         with listener.accept()[0] as connection:
             gc.freeze()
@@ -98,4 +100,4 @@ def _reap(*_: object) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])
+    serve(int(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), sys.argv[3:])
