@@ -102,8 +102,6 @@ def of_chains(
         again = of_chains(states[:, ::sweep], keys[:, ::sweep], target, law, rate, rng)
         return replace(found, convictions=again.convictions, pace=again.pace)
     # The heat bath stays inside a mode, so a chain that lacks another mode is not at odds with it.
-    # But f may forbid every change of one site.
-    # The heat bath stays inside a mode, so a chain that lacks another mode is not at odds with it.
     # The other move serves only where f forbids every change of one site.
     move = next((c.move for c in found.checks if c.means.error.any()), found.checks[0].move)
     checks, places = [c for c in found.checks if c.move is move], np.array([chain, time])
