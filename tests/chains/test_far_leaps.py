@@ -117,6 +117,19 @@ def test_the_error_of_a_long_leap_is_allowed_for_though_little_distance_is_left(
         assert np.abs(moved.sum(axis=1)).max() < 1e-16
 
 
+@pytest.mark.parametrize(("m", "turn", "t"), [(100, 0.3, 20_000), (60, 0, 3 * 10**8)])
+def test_the_faint_terms_that_every_step_drops_are_allowed_for(m, turn, t):
+    side, crossing = 2e-17 + turn * np.roll(np.eye(m), 1, axis=1), 0.35 / t
+    moves = np.kron(np.eye(2), side) + crossing * np.roll(np.eye(2 * m), m, axis=1)
+    chain = wl.Chain(moves + np.diag(1 - moves.sum(axis=1)))
+    pi, evolution = np.full(2 * m, 0.5 / m), Evolution(chain, Budget(math.inf))
+    blocks = evolution.deviations(np.arange(1), pi)
+    blocks[0] = (pi * np.repeat([1, -1], m))[:, None]
+    exact = math.exp(t * math.log1p(-2 * crossing)) / 2
+    found = evolution.distances(evolution.onward(blocks, t, pi))
+    assert np.abs(found - exact).max() < evolution.error(t, exact)
+
+
 @pytest.mark.parametrize("eps", [1e-7, 1e-8])
 def test_times_at_a_tiny_eps_are_not_moved_by_rounding(eps):
     a, b = 1e-5, 1.3e-6

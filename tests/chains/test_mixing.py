@@ -154,10 +154,12 @@ def test_a_small_chain_of_simple_fractions_may_rest_exactly_at_eps():
 
 
 @pytest.mark.parametrize("n", [100, 600])
-def test_a_distance_that_touches_eps_for_one_step_counts_as_mixed_and_says_so(n):
-    found = wl.mixing_time(detour(40, 1, 0.25, n))
-    assert ends(found) == (40, 40)
-    assert "equals ε" in found.reason
+def test_a_distance_just_above_eps_for_one_step_is_not_taken_to_equal_it(n):
+    chain = detour(40, 1, 0.25 + 2.0**-50, n)
+    assert ends(wl.mixing_time(chain)) == (40, 41)
+    assert start_times(chain, starts=0).upper.tolist() == [41]
+    assert wl.mixing_time(wl.Chain(np.eye(2) / 2 + 0.25)).upper == 1
+    assert wl.mixing_time(wl.Chain(np.eye(2) * (0.5 + 2.0**-49) + 0.25 - 2.0**-50)).upper == 2
 
 
 @pytest.mark.parametrize("size", [1, 30])

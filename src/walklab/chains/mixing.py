@@ -57,9 +57,8 @@ class MixingTime(Record):
     `worst_start` is the label of the slowest start found. `lower_method` is "slowest start" if
     that start needs `lower` steps, and otherwise names the bound that gave `lower`. `method` says
     how `upper` was obtained, and `failure_probability` is the chance that random vectors made it
-    too small. `reason` says why the answer is not one finite number, names any evidence that was
-    contradicted and dropped, and tells of a distance that was taken to equal ε. `work` is what was
-    spent of the budget.
+    too small. `reason` says why the answer is not one finite number, and names any evidence that
+    was contradicted and dropped. `work` is what was spent of the budget.
     """
 
     lower: int | float
@@ -165,8 +164,6 @@ def _concluded(chain: Chain, search: _Search) -> MixingTime:
         bound_by_jumps(chain, eps, found)
         bound_by_spectrum(chain, eps, work.limit, found)
     reasons = [] if found.settled else [reason]
-    if found.upper == found.tie:
-        reasons.append("the distance then equals ε but for rounding, which counts as mixed")
     if found.lower_method == "spectral bound" and spectrum(chain).error_is_estimate:
         reasons.append("the lower end rests on an eigenvalue whose error is estimated")
     reasons += [
@@ -231,8 +228,6 @@ def _by_squaring(chain: Chain, law: Stationary, search: _Search, powers: Powers)
         if times is not None:
             found.unmixed(int(np.argmax(times)), int(times.max()) - 1)
             found.all_mixed(int(times.max()), "squaring")
-        elif level.is_tie(found.lower, found.upper):
-            found.tie = found.upper = found.lower
     search.found.adopt(found)
 
 

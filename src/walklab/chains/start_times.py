@@ -97,8 +97,6 @@ def start_times(
     if (ends[0] < ends[1]).any():
         exact = exact_times(chain, stationary(chain).pi, eps, evolved, ends[1].max())
         ends[:] = ends if exact is None else exact
-        ties = [level.is_tie(*pair) for pair in ends.T]
-        ends[1, ties] = ends[0, ties]
     times, upper = (np.resize(end, len(states)) for end in ends)
     tolerance = 2 * level.doubt(int(upper.max(initial=0)))
     return StartTimes(times, eps, method, tolerance, labels, upper).about(chain)

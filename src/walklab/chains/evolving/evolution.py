@@ -117,13 +117,16 @@ class Evolution:
     def error(self, time: int, distance: float) -> float:
         """How far rounding and shortened polynomials may have moved a `distance` by step `time`.
 
-        The errors of plain steps fade with the distance. Those of Clenshaw's rule do not: it adds
-        up √t of them, of random signs, each made in a vector √t times the size of the first.
+        Every addition counts as a rounding at every step, all with one sign: a sum drops the
+        same faint terms each time. Those errors fade with the distance, but for the mass that a
+        brief leap leaves. Those of Clenshaw's rule do not: it adds up √t of them, of random signs,
+        each made in a vector √t times the size of the first.
         """
-        steps = self.stepped(time)
-        error = UNIT_ROUNDOFF * (64 + self.n + distance * steps)
+        steps, terms = self.stepped(time), self._sum_length()
+        dropped = max(terms - 1, 1) * (min(steps, BRIEF) + distance * steps)
+        error = UNIT_ROUNDOFF * (64 + self.n + dropped)
         if self.degree(time) < time:
-            error += TRUNCATION + UNIT_ROUNDOFF * (12 + self._sum_length() / 2) * steps**0.75
+            error += TRUNCATION + UNIT_ROUNDOFF * (12 + terms / 2) * steps**0.75
         return error + (far.terms.error if (far := self.far(time)) else 0)
 
     def forward(self, blocks: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
@@ -206,11 +209,12 @@ class Evolution:
 
 
 def _sum_length(chain: Chain) -> float:
-    """How many terms, at most on average, are summed where a reversible walk's step ends."""
+    """How many terms, at most on average, are summed where a step ends."""
     if not chain.held:
         return chain.step_cost / chain.n
     jumping = 0 if chain.jumps is None else chain.n
-    return float((chain.links @ np.diff(chain.links.indptr)).max()) + jumping
+    arrivals = np.bincount(chain.links.indices, minlength=chain.n)
+    return float((chain.links @ arrivals).max()) + jumping
 
 
 def _resolvent(chain: Chain | None, reach: float) -> Resolvent | None:

@@ -22,8 +22,6 @@ class Findings:
     failure_probability: float = 0.0
     #: The methods whose evidence was contradicted.
     dropped: list[str] = field(default_factory=list)
-    #: A step at which a distance was taken to be exactly ε, and so counted as mixed.
-    tie: float | None = None
 
     @property
     def settled(self) -> bool:
@@ -58,7 +56,6 @@ class Findings:
 
     def adopt(self, other: "Findings") -> None:
         self.dropped += other.dropped
-        self.tie = other.tie or self.tie
         if other.witness is not None:
             self.unmixed(other.witness, int(other.lower) - 1)
         self.all_mixed(other.upper, other.method, other.failure_probability)

@@ -13,7 +13,6 @@ import numpy as np
 
 from walklab.chains.chain import Chain
 
-COINCIDENCE = 1e-8  # the chance, roughly, that a distance that is not ε falls within doubt of it
 DENOMINATOR = 10**6  # the largest of a simple fraction
 EXACT_WORK = 3e6  # multiplications of fractions
 
@@ -32,14 +31,6 @@ class Level:
 
     def below(self, time: int) -> float:
         return self.eps - self.doubt(time)
-
-    def is_tie(self, perhaps: float, surely: float) -> bool:
-        """Whether a distance that is in doubt from step `perhaps` until `surely` is taken to be ε.
-
-        It is if it passes ε briskly, in one step, as 0.9 − 0.5 does 0.4.
-        """
-        brisk = surely == perhaps + 1
-        return brisk and perhaps * self.doubt(int(perhaps)) < COINCIDENCE * self.eps
 
 
 def exact_times(

@@ -62,8 +62,6 @@ class Pursuit:
         guess, self._guess = self._guess, 0
         perhaps = self._follow(starts, self.time, blocks, self.goal.above, guess)
         surely = self._follow(starts, *perhaps, self.goal.below)
-        if perhaps[0] == self.found.lower and self.goal.is_tie(perhaps[0], surely[0]):
-            self.found.tie, surely = perhaps[0], perhaps
         self.time = surely[0]
         return surely
 
