@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from references.spectra import (
     MatrixFree,
@@ -45,6 +46,14 @@ def test_small_cases(solver):
     close(solver(rounded).pi, np.array([3, 4, 4]) / 11)
     close(solver(walk(["01", "12", "20", "21"])).pi, [0.2, 0.4, 0.4])
     close(solver(wl.Chain([[1]])).pi, [1])
+
+
+def test_the_total_of_a_large_class_among_several_is_summed_accurately():
+    n = 30_000
+    ring = sp.diags_array([1.0] * 4, offsets=[1, -1, n - 1, 1 - n], shape=(n, n))
+    weights = sp.block_diag([ring + sp.coo_array(([1.3], ([0], [0])), shape=(n, n)), [[1.0]]])
+    law = wl.stationary(wl.random_walk(wl.Graph(weights)))
+    assert abs(law.shares[5] * (n + 0.65) - 1) <= law.error < 1e-13
 
 
 def test_a_reducible_chain_has_a_law_for_each_closed_class():

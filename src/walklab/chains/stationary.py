@@ -227,10 +227,14 @@ def _from_logs(chain: Chain, logs: np.ndarray, error: float, method: str, proof:
 
 
 def _class_totals(found: Structure, weights: np.ndarray) -> np.ndarray:
-    """The weight of each state's class, or 1 where that is transient."""
-    if found.irreducible:
+    """The weight of each state's class. Transient states have none, and get a positive number."""
+    if found.closed.sum() == 1:
         return weights.sum(keepdims=True)
-    return np.where(found.closed, np.bincount(found.classes, weights), 1)[found.classes]
+    # This adds in pairs. The running sums of bincount would lose a digit for each tenfold size.
+    sizes = np.bincount(found.classes)
+    grouped = weights[np.argsort(found.classes, kind="stable")]
+    totals = np.add.reduceat(grouped, sizes.cumsum() - sizes)
+    return np.where(found.closed, totals, 1)[found.classes]
 
 
 def _residual(chain: Chain, shares: np.ndarray) -> float:
