@@ -50,3 +50,18 @@ def test_a_function_that_makes_sense_only_one_way_is_read_that_way(edges, log_f)
     chain = wl.metropolis(nx.Graph(edges), log_f)
     assert wl.truth(chain).expectation(log_f) == pytest.approx(np.e / (1 + np.e))
     assert chain.aim.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("name", [str, int])
+def test_positions_are_not_given_in_silence_to_a_function_that_could_mean_numbers(name, recwarn):
+    law = wl.truth(wl.metropolis(nx.path_graph(map(name, [11, 12, 13])), np.log([1, 2, 7])))
+    assert law.expectation([0.0, 0.0, 1.0].__getitem__) == pytest.approx(0.7)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="position"):
+        law.expectation(lambda node: node in range(2, 20))
+
+
+def test_a_number_that_a_file_spells_is_not_silently_a_position():
+    law = wl.truth(wl.metropolis(nx.path_graph("123"), np.log([1, 2, 7])))
+    with pytest.warns(UserWarning, match="the first node is '1'"):
+        law.expectation(lambda node: node == 2)

@@ -1,4 +1,4 @@
-import collections
+import collections.abc
 import functools
 import itertools
 import math
@@ -96,10 +96,61 @@ def test_repeats_are_counted_whatever_a_state_is(state):
     assert found.mean == pytest.approx(0.5, abs=0.08)
 
 
-def test_a_long_lazy_sequence_that_repeats_is_refused():
-    oracle = Oracle(lambda n: collections.UserList([1 - n] * (50 + n)), 51, start=0)
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1e-13), (1e13, 1)])
+def test_the_points_of_a_fine_grid_are_not_taken_for_repeats(origin, unit):
+    hub, *leaves = (np.array([origin + unit * i, 0]) for i in range(4))
+    star = Oracle(lambda x: leaves if x[0] == origin else [hub], 3, start=hub)
+    draws = wl.sample(wl.metropolis(star, lambda _: 0), 1_000).states
+    assert np.mean(draws[..., 0] == origin) == pytest.approx(0.25, abs=0.04)
+
+
+def test_repeats_that_differ_by_rounding_are_counted():
+    def neighbours(x):
+        return [y for y in (x + 0.1, x + 0.3 - 0.2, x - 0.1) if -0.05 < y < 0.35]
+
+    draws = wl.sample(wl.metropolis(Oracle(neighbours, 3, start=0.0), lambda _: 0), 4_000).states
+    assert draws.mean() == pytest.approx(0.15, abs=0.015)
+
+
+@pytest.mark.parametrize("rule", ["metropolis", "degree-corrected"])
+def test_the_function_may_fill_the_same_list_each_time(rule):
+    def neighbours(x, shared=[]):  # noqa: B006
+        shared[:] = NEIGHBOURS[x]
+        return shared
+
+    chain = wl.metropolis(Oracle(neighbours, 3, start=0), LOG_F.__getitem__, rule)
+    expected = matrix_by_hand(NEIGHBOURS, LOG_F, rule)
+    assert transitions_fit(paths_of(wl.sample(chain, 3_000)), expected)
+
+
+class Copies(collections.abc.Sequence):
+    """The other of two states, twice as often from 1 as from 0."""
+
+    def __init__(self, state, times):
+        self.other, self.places = 1 - state, range(times * (1 + state))
+
+    def __len__(self):
+        return len(self.places)
+
+    def __getitem__(self, place):
+        return (self.places[place], self.other)[1]
+
+
+class CountedCopies(Copies):
+    def count(self, state):
+        return len(self) * (state == self.other)
+
+
+def test_a_lazy_sequence_that_repeats_is_refused_or_doubted_unless_it_counts():
+    def draws(kind, times, T):
+        oracle = Oracle(lambda state: kind(state, times), 2 * times, start=0)
+        return wl.sample(wl.metropolis(oracle, lambda _: 0), T).states
+
     with pytest.raises(wl.InputError, match="Return a list"):
-        wl.sample(wl.metropolis(oracle, abs), 100)
+        draws(Copies, 50, 100)
+    with pytest.warns(UserWarning, match="names a neighbour twice"):
+        draws(Copies, 10**9, 10)
+    assert draws(CountedCopies, 10**9, 1_000).mean() == pytest.approx(0.5, abs=0.04)
 
 
 @pytest.mark.parametrize("rule", ["metropolis", "degree-corrected", "heat-bath"])

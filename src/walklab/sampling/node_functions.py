@@ -1,5 +1,6 @@
 """Whether a user's function on a graph takes a node, or the node's position among the labels."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ def of_positions(
 
     It is tried both ways. A way on which it fails more often, or is constant while the other is
     not, cannot be the one that was meant. If both remain and they differ, the function is refused.
+    Where positions win, though the numbers that name the nodes would do too, a warning says so.
     """
     places = np.arange(0, len(labels), -(-len(labels) // TRIED))
     some = labels[places].nodes
@@ -35,11 +37,29 @@ def of_positions(
             "nodes to values, or as an array in the order of the labels."
         )
     if node_merit <= place_merit:
+        _warn_of_numbers(one, some, by_place, name)
         return function
     nodes = labels.nodes
     if vectorised:
         return lambda states: function(np.array([nodes[place] for place in states]))
     return lambda place: function(nodes[place])
+
+
+def _warn_of_numbers(
+    function: Callable[[Any], Any], nodes: list[Any], by_place: list[bytes | None], name: str
+) -> None:
+    """`node == 7` is constant on nodes that a file calls "7", and so looks meant for positions."""
+    try:
+        by_number = _tried(function, [int(str(node)) for node in nodes])
+    except ValueError:
+        return
+    if by_number != by_place and by_number.count(None) <= by_place.count(None):
+        warnings.warn(
+            f"{name} is given each node's position, counted from 0, and not the number that names "
+            f"it: the first node is {nodes[0]!r}. If it was meant for the names, give {name} as a "
+            "dict from nodes to values. An array in the order of the labels is taken by position.",
+            stacklevel=2,
+        )
 
 
 def _tried(function: Callable[[Any], Any], states: list[Any]) -> list[bytes | None]:

@@ -1,5 +1,6 @@
 """What an Oracle's lists of neighbours say: checked, compared both ways, or all gathered."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import inf
@@ -15,9 +16,14 @@ from walklab.graphs.matrices import entry_rows
 from walklab.sampling.oracle import Oracle, frozen
 from walklab.sampling.targets.target import blaming, failure, named
 
-SHORT = 32  # A lazy sequence that is longer is read whole only now and then.
+SHORT = 32  # A longer lazy sequence with no `count` of its own is read whole only now and then.
 FIRST_READS = 20_000  # entries of such sequences, at the beginning of a run
 READS_A_STATE, MOST_READS = 64, 1 << 20  # entries of lists, in a listing that was not asked for
+UNREAD = (
+    "The Oracle's lazy sequences are too long to read at every step, so it is assumed that none "
+    "names a neighbour twice. If one does, the draws have the wrong law. To be sure, return a "
+    "list, or give the sequence a quick `count` method."
+)
 
 
 def neighbours_of(oracle: Oracle, state: Any) -> Sequence[Any]:
@@ -32,7 +38,7 @@ def checked(oracle: Oracle, state: Any, around: Any) -> Sequence[Any]:
     """What the neighbour function gave, not too long, as a list unless it is long and lazy."""
     if isinstance(around, np.ndarray) and around.ndim == 1:
         around = around.tolist()
-    elif type(around) is not list and not _is_lazy(around):
+    elif not _is_lazy(around):  # A list is copied, since the function may fill it again.
         with blaming("The neighbour function", state):
             around = list(around)
     if oracle.max_degree is not None and len(around) > oracle.max_degree:
@@ -51,22 +57,39 @@ def _is_lazy(around: Any) -> bool:
     )
 
 
+def _counts_itself(around: Any) -> bool:
+    return _is_lazy(around) and type(around).count is not Sequence.count
+
+
+def has_floats(around: Sequence[Any]) -> bool:
+    """Whether these states are made of floats, so that `list.count` can miss a repeat."""
+    with suppress(TypeError, ValueError, IndexError):
+        return np.asarray(around[0]).dtype.kind == "f"
+    return False
+
+
 class Ways:
-    """Counts the ways from one state to another and back, where `list.count` found them unequal."""
+    """Counts the ways from one state to another and back, where `list.count` does not settle it."""
 
     def __init__(self) -> None:
-        self._reads = FIRST_READS
+        self._reads, self._warned = FIRST_READS, False
 
     def permit(
         self, u: Any, around: Sequence[Any], v: Any, beyond: Sequence[Any], rng: np.random.Generator
     ) -> bool:
         """Whether to make the accepted move from u to v. A move with no way back is an error."""
-        if lazy := _is_lazy(around) or _is_lazy(beyond):
+        if lazy := any(_is_lazy(each) and not _counts_itself(each) for each in (around, beyond)):
             reads = len(around) + len(beyond)
             if reads > self._reads and rng.random() * reads > SHORT:
+                if not self._warned:
+                    warnings.warn(UNREAD, stacklevel=2)
+                self._warned = True
                 return True
             self._reads -= reads
-        forth, back = _times(v, around), _times(u, beyond)
+        forth, back = _times(v, around, u), _times(u, beyond, v)
+        # The move may itself be no more than rounding, which a sequence's own count ignores too.
+        if back == 0 and not isinstance(beyond, range):
+            forth, back = _times(v, around, inf), _times(u, beyond, inf)
         if back == 0:
             raise _one_way(u, v)
         if lazy and forth != back:
@@ -77,17 +100,22 @@ class Ways:
         return forth <= back or rng.random() * forth < back
 
 
-def _times(state: Any, around: Sequence[Any]) -> int:
-    """Up to rounding, since x + 0.1 − 0.1 need not be x, and whatever the container."""
-    if isinstance(around, range):
-        return around.count(state)
+def _times(state: Any, around: Sequence[Any], other: Any) -> int:
+    """Up to rounding, since x + 0.1 − 0.1 need not be x, and whatever the container.
+
+    Rounding must be small beside the way to the `other` state, or a fine grid would be one point.
+    """
+    state = state.item() if isinstance(state, np.generic) else state
+    if _counts_itself(around) and other is not inf:
+        with suppress(ValueError):
+            return around.count(state)
     with suppress(TypeError, ValueError):
         table, one = np.asarray(around), np.asarray(state)
         if table.shape[1:] == one.shape and {table.dtype.kind, one.dtype.kind} <= set("biuf"):
-            rounding = (
-                1e-12 * (1 + np.abs(one)) if "f" in table.dtype.kind + one.dtype.kind else None
-            )
-            same = table == one if rounding is None else np.abs(table - one) <= rounding
+            same = table == one
+            if "f" in table.dtype.kind + one.dtype.kind:
+                rounding = np.minimum(1e-12 * (1 + np.abs(one)), 1e-3 * np.abs(one - other).max())
+                same |= np.abs(table - one) <= rounding
             return int(same.reshape(len(table), -1).all(axis=1).sum())
     with suppress(ValueError):
         if times := around.count(state):

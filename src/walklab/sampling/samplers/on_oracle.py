@@ -19,7 +19,14 @@ from walklab.errors import InputError, OutOfReach
 from walklab.graphs.labels import Labels
 from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
 from walklab.sampling.oracle import Oracle, frozen
-from walklab.sampling.samplers.neighbour_lists import Listing, Ways, checked, listing, neighbours_of
+from walklab.sampling.samplers.neighbour_lists import (
+    Listing,
+    Ways,
+    checked,
+    has_floats,
+    listing,
+    neighbours_of,
+)
 from walklab.sampling.samplers.on_graph import neighbour_links
 from walklab.sampling.samplers.rules import DEGREE_CORRECTED
 from walklab.sampling.samplers.sampler import Sampler, nowhere_to_start, one_each
@@ -146,7 +153,7 @@ class OracleSampler(Sampler):
         corrected = self.rule == DEGREE_CORRECTED
         v, height, around = u, self.log_f(u), neighbours_of(oracle, u)
         degree, there, gain = len(around), height, 0.0
-        slots = degree if corrected else r
+        slots, exact = degree if corrected else r, not has_floats(around)
         try:
             for spot, bar in coins:
                 if spot >= 0.0 and (slot := spot * slots) < degree:
@@ -163,11 +170,12 @@ class OracleSampler(Sampler):
                         if there > -infinity:
                             gain += math.log(degree / max(len(beyond), 1))
                     if gain >= bar:
-                        beyond = neighbours(v) if beyond is None else beyond
-                        if type(beyond) is not list or len(beyond) > r:
-                            beyond = checked(oracle, v, beyond)
+                        if beyond is None:
+                            beyond = neighbours(v)
+                            fits = type(beyond) is list and len(beyond) <= r
+                            beyond = beyond[:] if fits else checked(oracle, v, beyond)
                         try:
-                            even = type(around) is type(beyond) is list
+                            even = exact and type(around) is type(beyond) is list
                             even = even and around.count(v) == beyond.count(u)
                         except ValueError:  # Arrays do not compare as a whole.
                             even = False
