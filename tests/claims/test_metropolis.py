@@ -147,6 +147,15 @@ def test_a_whole_kernel_need_not_be_reversible(beta, expected):
     assert verdict(kernel(target.space, potts_sweep(grid(1, 3), 3, beta), target)) == expected
 
 
+def test_holding_on_draws_alone_names_how_long_the_runs_were():
+    target = IndependentBits(3, 0.3)
+    chain = kernel(target.space, lambda x, rng: rng.random(3) < 0.3, target)
+    found = metropolis_target(chain, 5, 0)
+    assert found.verdict == "holds"
+    assert f"far more than {found.tables['histograms']['t']} steps" in found.judge()[2]
+    assert "far more" not in metropolis_target(on_cube(target), 5, 0).judge()[2]
+
+
 def test_a_kernel_that_stays_put_does_not_hold():
     assert verdict(kernel(Hypercube(3), lambda x, rng: x, glass(3))) == "undecided"
 

@@ -27,8 +27,10 @@ class Comparison:
     telling: bool = True
     #: For a p-value, the most by which a probability can be off although the test was passed.
     error_bound: float | None = None
-    #: The chance that the eigenvalues or the mixing time behind it are not as they were proven.
+    #: The chance that the eigenvalues or the mixing time behind it lie outside their bounds.
     failure_probability: float = 0.0
+    #: What is still not ruled out when it is met.
+    caveat: str = ""
 
     @property
     def verdict(self) -> str:
@@ -134,8 +136,12 @@ class Finding:
             f"With {CONFIDENCE:.0%} confidence, no probability that was checked by sampling is off "
             f"by more than {max(errors, default=0):.2g}."
         )
-        proven = f"The figures compared are proven but for a chance of {chance:.0e}."
-        return " ".join([sampled] * bool(errors) + [proven] * (chance > 0))
+        bounded = (
+            f"Random vectors bound the figures compared, but for a chance of {chance:.0e}. The "
+            "allowance for rounding is an estimate."
+        )
+        caveats = [each.caveat for each in self.comparisons if each.caveat]
+        return " ".join([sampled] * bool(errors) + [bounded] * (chance > 0) + caveats)
 
     @property
     def verdict(self) -> str:

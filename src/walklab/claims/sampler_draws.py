@@ -1,5 +1,6 @@
 """Theorem 3 for a sampler with no matrix: chains that start from f/Σf must keep that law."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -107,7 +108,9 @@ def _comparisons(
         f"{run.memory:.2f}), so a wrong sampler would not yet have gone far."
     )
     quantity = f"the chains' states at t = {run.steps}"
-    found = [p_value(quantity, *run.in_the_long_run(ends), why * (run.memory > 0.2))]
+    kept = p_value(quantity, *run.in_the_long_run(ends), why * (run.memory > 0.2))
+    caveat = f"A fault that takes far more than {run.steps:,} steps to act would not be seen."
+    found = [replace(kept, caveat=caveat)]
     if sampler.reversible:
         p = balance_p(*(_watched(sampler.target, cells, run.paths[:, at]) for at in (0, -1)))
         found.append(p_value("the balance between moves and their reverses", min(1, run.stops * p)))

@@ -57,6 +57,7 @@ def spectrum(task: Task) -> Output:
         "residual": found.residual,
         "error": found.error,
         "slem_error": found.slem_error,
+        "error_is_estimate": found.error_is_estimate,
         "slem_is_lower_bound": found.slem_is_lower_bound,
         "slem_upper": found.slem_upper,
         "failure_probability": found.failure_probability,

@@ -184,7 +184,7 @@ def _doubt_of_pi(found: Analysis) -> Iterator[str]:
     elif law.error == math.inf:
         yield "Take care: the stationary law could not be proven, and may be far off."
     elif law.error > DOUBTFUL:
-        yield f"The stationary law is proven only to a relative {law.error:.0e}."
+        yield f"The stationary law is known only to a relative {law.error:.0e}."
 
 
 def _spectrum(found: Analysis) -> Iterator[str]:

@@ -29,7 +29,7 @@ TOO_HIGH, TOO_LOW = 0.049, 0.001  # The upper limit is the one that is relied on
 POINTS = 200
 CAVEAT = (
     "An estimate, not a proof. It rests on pairs from random, constant and mirrored starts, and "
-    "from exact draws where those are cheap."
+    "from exact draws where those are cheap. A mode that none of them finds is not allowed for."
 )
 MOST_TERMS = 64  # of the sum over lags; with more, the upper limit is 1
 
