@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import gammaln, softmax, zeta
 from scipy.stats import norm
 
@@ -230,6 +231,69 @@ def lognormal() -> Case:
     return independent(lambda rng: rng.lognormal(0, 1.5), math.exp(1.125))
 
 
+def faint_tail(index: float, scale: float) -> Case:
+    """Most runs meet no value of the tail that stands out from the noise."""
+    return independent(
+        lambda rng: rng.standard_normal() + scale * rng.pareto(index), scale / (index - 1)
+    )
+
+
+def jackpot(chance: float, size: float) -> Case:
+    return independent(
+        lambda rng: rng.standard_normal() + size * (rng.random() < chance), chance * size
+    )
+
+
+def lasting_faint_tail() -> Case:
+    """Each value of the tail lasts about ten steps, under noise that is fresh at each."""
+
+    def step(x: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
+        return rng.standard_normal(), rng.pareto(1.2) if rng.random() < 0.1 else x[1]
+
+    settings = {"start": [(0.0, float(i)) for i in range(4)], "burn_in": 100, "vectorised": True}
+    return Case(wl.kernel(None, step), lambda x: x[:, 0] + 0.006 * x[:, 1], 0.03, settings)
+
+
+def listed_jackpot(size: float) -> Case:
+    """Independent draws from 100 states, one of which is rare and far from the others."""
+    law, h = (
+        np.r_[5e-4, np.full(99, (1 - 5e-4) / 99)],
+        np.r_[size, norm.ppf(np.arange(1, 100) / 100)],
+    )
+    return Case(wl.Chain(np.tile(law, (100, 1))), h, law @ h, {"start": 50})
+
+
+def short_visits() -> Case:
+    """A run makes two or three visits to a second mode, which noise nearly hides."""
+
+    def step(x: tuple[float, bool], rng: np.random.Generator) -> tuple[float, bool]:
+        return rng.standard_normal(), x[1] != (rng.random() < (1 / 30 if x[1] else 1 / 1_600))
+
+    settings = {"start": [(float(i), False) for i in range(4)], "vectorised": True}
+    return Case(wl.kernel(None, step), lambda x: x[:, 0] + 2 * x[:, 1], 60 / 1_630, settings)
+
+
+def slow_among_many(size: int, spread_out: bool) -> Case:
+    """In an array of fresh noise, one entry or one direction has τ = 400."""
+    slow = np.full(size, size**-0.5) if spread_out else np.eye(size)[size - 3]
+    fast = np.r_[1, -1, np.zeros(size - 2)] / 2**0.5
+
+    def step(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        noise = rng.standard_normal(size)
+        return noise + slow * (0.995 * x @ slow + (math.sqrt(1 - 0.995**2) - 1) * noise @ slow)
+
+    settings = {"start": [i * slow for i in range(-1, 3)], "burn_in": 800, "vectorised": True}
+    return Case(wl.kernel(None, step), lambda x: x @ (fast + 0.07 * slow), 0.0, settings)
+
+
+def frozen_pair(k: int) -> Case:
+    """Two spins among many are bound together, and h leans on them a little."""
+    bond = sp.coo_array(([12.0, 12.0], ([k - 2, k - 3], [k - 3, k - 2])), shape=(k, k))
+    chain = wl.metropolis(wl.Hypercube(k), wl.Ising(bond, 1.0), "heat-bath")
+    settings = {"start": "0" * k, "burn_in": 10 * k, "thin": k // 4, "vectorised": True}
+    return Case(chain, lambda x: x[:, 0] + 0.1 * x[:, k - 2], 0.55, settings)
+
+
 def real_walk(log_f: Callable, h: Callable, mean: float, stride: float, start: float) -> Case:
     """Metropolis on the real line, with normal steps."""
 
@@ -340,15 +404,26 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "nearly periodic and thinned": (partial(thinned, 40, 1e-3), 5e3, 3e5, 100),
     "a periodic Oracle, thinned": (ring_by_oracle, 500, 5e3, 40),
     "a rare event, 10 bits": (partial(rare_event, 10), 300, 3e4, 400),
-    "a rare event, 50 bits": (partial(rare_event, 50), 1e5, 1e6, 80),
-    "a Pareto tail of index 2.2": (pareto, 500, 3e4, 150),
-    "a lognormal tail": (lognormal, 500, 3e4, 150),
+    "a rare event, 50 bits": (partial(rare_event, 50), 5e3, 2e5, 80),
+    "a Pareto tail of index 2.2": (pareto, 500, 1e4, 150),
+    "a lognormal tail": (lognormal, 300, 5e3, 150),
+    "a faint tail of index 1.1": (partial(faint_tail, 1.1, 0.005), 200, 2e3, 150),
+    "a faint tail of index 1.2": (partial(faint_tail, 1.2, 0.015), 100, 1e3, 150),
+    "a faint tail of index 1.5": (partial(faint_tail, 1.5, 0.05), 200, 2e3, 150),
+    "a faint tail whose values last": (lasting_faint_tail, 1e3, 6e3, 60),
+    "a jackpot that runs often miss": (partial(jackpot, 1e-3, 30), 200, 800, 150),
+    "a jackpot among listed states": (partial(listed_jackpot, 40), 500, 2e3, 400),
+    "short visits to a second mode": (short_visits, 700, 2e3, 100),
+    "one slow number among 600": (partial(slow_among_many, 600, False), 300, 1e3, 10),
+    "a slow direction among 300": (partial(slow_among_many, 300, True), 300, 1e3, 10),
+    "a frozen pair among 1,000 spins": (partial(frozen_pair, 1_000), 2e5, 1e6, 20),
     "a power law on the integers": (power_law, 1e3, 3e4, 100),
     "two wells on the integers": (two_wells, 2e3, 3e4, 60),
     "two communities of an Oracle": (two_communities, 500, 1e4, 100),
     "two normal modes, by a kernel": (two_normals, 1e3, 1e4, 60),
-    "Student's t, by a kernel": (student, 500, 3e4, 100),
+    "Student's t, by a kernel": (student, 500, 5e3, 100),
     "proposals with too light a tail": (partial(light_proposal, 1.7), 1e3, 3e4, 60),
+    "proposals with far too light a tail": (partial(light_proposal, 2.5), 1e3, 3e4, 60),
     "a slow part under noise": (partial(slow_under_noise, "a tuple"), 1e3, 4e4, 60),
     **{
         f"a slow part under noise, in {holder}": (partial(slow_under_noise, holder), 300, 5e3, 20)
@@ -370,6 +445,7 @@ EASY: dict[str, tuple[Callable[[], Case], float]] = {
     ),
     "a Poisson law by an Oracle": (poisson_by_oracle, 1e4),
     "an autoregression by a kernel": (autoregression, 2e3),
+    "the square of a normal draw": (partial(independent, lambda rng: rng.normal() ** 2, 1, 2), 500),
     "a normal law by a kernel": (normal_by_metropolis, 2e3),
 }
 

@@ -4,11 +4,11 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import walklab as wl
 from walklab.graphs import families
 from walklab.sampling.diagnostics.batches import Batches
-from walklab.sampling.diagnostics.estimate import LARGEST_TAIL
 
 
 def reliable_runs(chain, T, h, seeds, **settings):
@@ -173,20 +173,106 @@ def test_far_states_have_the_build_of_the_run_s_own():
     assert wl.estimate(chain, 300, sum, start=Point(0.0, 0)).reliable
 
 
+@pytest.mark.parametrize("size", [300, 3_000])
+@pytest.mark.parametrize("pack", [np.array, lambda x: {"all": x.tolist()}], ids=["array", "list"])
+def test_one_slow_number_is_found_wherever_it_is(size, pack):
+    def row(x):
+        return x["all"] if isinstance(x, dict) else x
+
+    def step(x, rng):
+        noise = rng.normal(size=size)
+        noise[-2] = 0.9999 * row(x)[-2] + 0.014 * noise[-2]
+        return pack(noise)
+
+    starts = [pack(np.full(size, value)) for value in (-1.0, 0.0, 1.0, 2.0)]
+    found = wl.estimate(wl.kernel(None, step), 80, lambda x: row(x)[0], start=starts)
+    assert "too slowly" in found.reason
+
+
+def test_a_slow_direction_among_hundreds_of_numbers_is_found():
+    def step(x, rng):
+        noise = rng.normal(size=300)
+        return noise + 0.999 * x.mean() - 0.955 * noise.mean()
+
+    starts = [np.full(300, value / 300**0.5) for value in range(-1, 3)]
+    found = wl.estimate(wl.kernel(None, step), 500, lambda x: x[0] - x[1], start=starts)
+    assert "too slowly" in found.reason
+
+
+def test_a_state_too_large_to_read_is_doubted():
+    def step(x, rng):
+        return (*[0.0, 0] * 3_000, rng.normal())
+
+    found = wl.estimate(wl.kernel(None, step), 80, lambda x: x[-1], start=[(0,), (1,), (2,), (3,)])
+    assert "4,096 other parts" in found.reason
+
+
+def test_a_state_may_lead_back_to_itself():
+    def looped(value):
+        pair = Pair(value, None)
+        pair.slow = [pair]
+        return pair
+
+    chain = wl.kernel(None, lambda x, rng: looped(rng.normal()))
+    assert wl.estimate(chain, 100, lambda x: x.fast, start=[*map(looped, range(4))]).reliable
+
+
+@pytest.mark.parametrize("place", [1, 998])
+def test_two_frozen_sites_are_found_among_a_thousand(place):
+    bond = sp.coo_array(([12.0, 12.0], ([place, place + 1], [place + 1, place])), (1_000, 1_000))
+    chain = wl.metropolis(wl.Hypercube(1_000), wl.Ising(bond, 1.0), "heat-bath")
+    settings = {"start": "0" * 1_000, "burn_in": 10_000, "thin": 250, "vectorised": True}
+    assert "missed a mode" in wl.estimate(chain, 300_000, lambda x: x[:, 0], **settings).reason
+
+
 def test_proposals_with_too_light_a_tail_are_never_reliable():
     def step(x, rng):
-        y = rng.standard_exponential() / 2.5
-        return y if 1.5 * (y - x) > -rng.standard_exponential() else x
+        y = rng.standard_exponential() / 4
+        return y if 3 * (y - x) > -rng.standard_exponential() else x
 
     assert not reliable_runs(wl.kernel(None, step), 3_000, float, 12, start=[0.1, 0.5, 1.0, 2.0])
 
 
-@pytest.mark.parametrize(("index", "least", "most"), [(1.8, 0.98, 1), (20, 0, 0.03)])
-def test_a_heavy_tail_is_told_from_a_light_one(index, least, most):
-    batches = Batches(4, 2_000)
-    batches.add(np.random.default_rng(0).pareto(index, (4, 2_000, 100)))
-    seen = batches.spread()
-    assert least <= np.mean(seen.tail > LARGEST_TAIL * seen.error) <= most
+def independent_runs(draw, T, seeds):
+    chain = wl.kernel(None, lambda x, rng: draw(rng))
+    return reliable_runs(chain, T, lambda x: x, seeds, start=[0.0, 1.0, 2.0, 3.0], vectorised=True)
+
+
+@pytest.mark.parametrize(
+    ("extra", "mean"),
+    [(lambda rng: 0.03 * rng.pareto(1.2), 0.15), (lambda rng: 60 * (rng.random() < 1e-3), 0.06)],
+    ids=["a faint tail", "a jackpot"],
+)
+def test_values_that_a_run_never_met_do_not_make_it_miss(extra, mean):
+    # One run in five, and one in three, meets nothing that stands out. About half of those miss.
+    runs = independent_runs(lambda rng: rng.normal() + extra(rng), 300, 60)
+    assert sum(abs(run.mean - mean) > 1.96 * run.standard_error for run in runs) <= 1
+
+
+def test_a_skewed_h_with_a_light_tail_gets_a_narrow_interval():
+    runs = independent_runs(lambda rng: rng.normal() ** 2, 250, 10)
+    assert sum(0.9 < run.standard_error / np.sqrt(2 / 1_000) < 1.3 for run in runs) >= 9
+
+
+def test_repeats_are_counted_and_leave_the_run_s_own_figures_alone():
+    calls = []
+
+    def step(x, rng):
+        calls.append(x)
+        return rng.normal() if rng.random() < 0.8 else x
+
+    chain, settings = wl.kernel(None, step), {"start": [0.0, 1.0, 2.0, 3.0], "seed": 1}
+    found = wl.estimate(chain, 500, float, **settings)
+    assert found.checked_steps == len(calls) > 2_000
+    draws = wl.sample(chain, 500, **settings)
+    assert (found.mean, found.acceptance) == pytest.approx((draws.states.mean(), draws.acceptance))
+
+
+def test_an_h_that_fails_only_in_a_repeat_is_a_reason_and_no_error():
+    draws = iter(range(10**6))
+    chain = wl.kernel(None, lambda x, rng: rng.normal() + 1e3 * (next(draws) > 1_000))
+    found = wl.estimate(chain, 100, lambda x: [x][int(x > 500)], start=[0.0, 1.0, 2.0, 3.0])
+    assert "A repeat of the run" in found.reason
 
 
 def test_the_error_is_exact_where_the_chain_is_listed():

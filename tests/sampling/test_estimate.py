@@ -103,11 +103,15 @@ def test_a_bias_from_the_start_is_reported_and_covered():
     assert estimate(CHAIN, 500, chains=2_000, start="1" * 6, burn_in=100).reliable
 
 
-def test_an_event_seen_a_few_times_has_no_reliable_error_unless_the_chain_is_listed():
-    chain = wl.metropolis(wl.Hypercube(30), wl.IndependentBits(30, 0.002))
-    result = estimate(chain, 40_000, lambda x: x[0], start="0" * 30)
-    assert result.mean > 0
-    assert "too seldom" in result.reason
+@pytest.mark.parametrize("h", [None, lambda x: x], ids=["marginals", "a function"])
+def test_a_rare_event_gets_its_error_from_repeats(h):
+    # Under the heat bath an independent bit has τ = 2k − 1.
+    chain = wl.metropolis(wl.Hypercube(30), wl.IndependentBits(30, 0.02), "heat-bath")
+    result = estimate(chain, 40_000, h, start="0" * 30, vectorised=True)
+    assert result.reliable
+    assert "repeats" in result.evidence
+    assert result.autocorrelation_time.mean() == pytest.approx(59, rel=0.1)
+    assert (result.standard_error > 0.9 * np.sqrt(0.02 * 0.98 * 59 / 160_000)).all()
 
 
 def test_values_that_a_site_lacks_have_no_error_and_raise_no_doubt():

@@ -29,7 +29,7 @@ def test_no_acceptance_is_added():
 
 def test_draws_that_do_not_fit_the_stated_target_are_not_reliable():
     chain = kernel(CUBE, lambda x, rng: rng.integers(0, 2, 5), log_f)
-    assert "exact law" in wl.estimate(chain, 1_000).reason
+    assert "do not fit the law" in wl.estimate(chain, 1_000).reason
 
 
 def test_a_step_may_change_its_state_in_place_on_any_space():

@@ -58,7 +58,9 @@ def frozen(state: Any) -> Hashable:
     except TypeError:
         if isinstance(state, np.ndarray):
             return frozen(state.tolist())
-        if isinstance(state, list | tuple):
+        if isinstance(state, list):
+            return frozen(tuple(state))
+        if isinstance(state, tuple):
             return tuple(map(frozen, state))
         if isinstance(state, dict):
             return frozenset((key, frozen(value)) for key, value in state.items())

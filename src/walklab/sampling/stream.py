@@ -1,6 +1,7 @@
 """The draws of a run, a block at a time, so that no T needs a trace in memory."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +28,7 @@ class Stream(Sampling):
         burn_in: int = 0,
     ) -> None:
         super().__init__(chain, T, chains, seed, thin, start, burn_in)
-        starts, self.drawn = self.crowd.starts, 0
+        starts, self.drawn, self._task = self.crowd.starts, 0, "Sampling"
         #: Each chain's first draw, once there is one.
         self.firsts, self.state_bytes = starts, starts[:1].nbytes
         #: The most draws of each chain in a block. A reader that needs more room lowers it.
@@ -37,12 +38,19 @@ class Stream(Sampling):
     def blocks(self, until: int | None = None) -> Iterator[np.ndarray]:
         """The next draws, by chain, until there have been so many in all, or to the end."""
         while count := min(self.block, (until or self.draws) - self.drawn):
-            announce("Sampling", self.drawn / self.draws)
+            announce(self._task, self.drawn / self.draws)
             states = self.crowd.room_for(count)
             self.crowd.advance(count * self.thin, self.thin, states, None)
             self.firsts = self.firsts if self.drawn else states[:, 0].copy()
             self.drawn += count
             yield states
+
+    def continued(self, stride: int) -> "Stream":
+        """The same chains for as many steps again, with only every `stride`-th draw taken."""
+        more = copy(self)
+        more.drawn, more.draws, more.thin = 0, self.draws // stride, self.thin * stride
+        more._task = "Repeating the run, to look for rare values"
+        return more
 
     def one_step_later(self) -> "Stream":
         """The same chains again, with each draw taken one step later."""

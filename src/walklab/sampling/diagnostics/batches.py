@@ -14,13 +14,13 @@ from scipy.fft import irfft, next_fast_len, rfft
 from walklab.errors import InputError
 from walklab.native.jit import outer
 from walklab.native.threads import in_parallel, threads
-from walklab.sampling.diagnostics.tails import unseen_tail
 
 BATCHES = 1_024  # over all chains
 FEWEST_BATCHES, MOST_SUMS = 64, 1 << 21  # An h with very many entries gets fewer batches.
-FINE_BATCHES, FINE_SUMS = 1 << 16, 1 << 18  # One with few has its batches kept in finer pieces.
+FINE_BATCHES, FINE_SUMS = 1 << 16, 1 << 20  # One with few has its batches kept in finer pieces.
 PARTS = 16  # A series has at least this many batches, and the first of these parts is its opening.
 LONG_BATCHES = 32
+LONG_NOISE = 1.13  # One time in six, chance makes the long batches' error this much too large.
 ENTRIES_AT_ONCE = 1 << 10
 PADDING = 16  # numbers between what two threads write
 
@@ -40,8 +40,6 @@ class Spread(NamedTuple):
     events: np.ndarray
     #: The skewness of the mean.
     skew: np.ndarray
-    #: How far values larger than any that was seen could move the mean.
-    tail: np.ndarray
     #: How far leaving out the opening would move the mean, and that move's size by chance alone,
     #: as a multiple of `error`.
     drift: np.ndarray
@@ -67,11 +65,11 @@ class Batches:
         weights = np.empty((0, 0)) if log_weights is None else self._rescaled(log_weights)
         rest = self._origin, self._cuts, self._ends, self._drawn, self._sums, self._totals
 
-        def add_up(share: tuple[int, int]) -> None:
-            _add_up(values, weights, *rest, self._squares, *share)
+        def add_up(group: tuple[int, int]) -> None:
+            _add_up(values, weights, *rest, self._squares, *group)
 
-        series, shares = len(self._sums), min(threads(), len(self._sums))
-        in_parallel(add_up, pairwise(series * share // shares for share in range(shares + 1)))
+        groups = min(threads(), self.series)
+        in_parallel(add_up, pairwise(self.series * group // groups for group in range(groups + 1)))
         self._drawn += values.shape[1]
 
     def _begin(self, values: np.ndarray) -> None:
@@ -79,7 +77,7 @@ class Batches:
         self._origin = values[0, 0].astype(np.float64).ravel()  # Sums about it cancel little.
         entries = len(self._origin)
         batches = min(BATCHES, max(MOST_SUMS // max(entries, 1), FEWEST_BATCHES))
-        series = min(self._chains, batches // PARTS)
+        self.series = series = min(self._chains, batches // PARTS)
         pieces = max(min(FINE_BATCHES, FINE_SUMS // max(entries, 1)) // batches, 1)
         length = min(batches // series * pieces, self._draws)
         self._cuts = np.arange(series + 1) * self._chains // series
@@ -95,10 +93,16 @@ class Batches:
             self._scale = largest
         return np.exp(log_weights - np.nan_to_num(self._scale))
 
+    def shares(self, about: np.ndarray, length: int) -> np.ndarray:
+        """A row for each batch, of up to `length` in a series: its part in (mean − `about`)."""
+        sums, totals = _merged(self._sums, length), _merged(self._totals, length)
+        parts = (sums - totals[..., None] * (about - self._origin)) / totals.sum()
+        return parts.reshape(-1, len(about))
+
     def spread(self, most: int = BATCHES) -> Spread:
         """What the sums show once neighbouring batches are merged into about `most`."""
-        length = max(most // len(self._sums), PARTS)
-        totals = _merged(self._totals, length)
+        length = max(most // self.series, PARTS)
+        sums, totals = _merged(self._sums, length), _merged(self._totals, length)
         opening = -(-totals.shape[1] // PARTS)
         total, rest = totals.sum(), totals[:, opening:].sum()
         if total == 0:
@@ -106,15 +110,14 @@ class Batches:
         if not np.isfinite(self._squares).all():
             raise InputError("h is so large that its square overflows. Divide it by a constant.")
         with np.errstate(divide="ignore", invalid="ignore"):
-            mean = self._sums.sum(axis=(0, 1)) / total
+            mean = sums.sum(axis=(0, 1)) / total
             variance = (self._squares[:, :-PADDING].sum(axis=0) / total - mean**2).clip(0)
             parts = []
             for first in range(0, len(mean), ENTRIES_AT_ONCE):
                 some = slice(first, first + ENTRIES_AT_ONCE)
-                fine = (self._sums[..., some] - self._totals[..., None] * mean[some]) / total
-                shares = _merged(fine, length)
+                shares = (sums[..., some] - totals[..., None] * mean[some]) / total
                 drift = shares[:, :opening].sum(axis=(0, 1)) * total / rest
-                parts.append([*_shown_by(shares), unseen_tail(fine, shares), np.abs(drift)])
+                parts.append([*_shown_by(shares), np.abs(drift)])
             chance = float(np.sqrt(total / rest - 1))
         columns = np.concatenate(parts, axis=1)
         return Spread(self._origin + mean, variance, *columns, chance, totals.size)  # type: ignore[call-arg]

@@ -1,64 +1,51 @@
 """The numbers that a Python value holds, so that a slow one among them can be seen."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Hashable, Mapping, Sequence, Set
+from contextlib import suppress
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
-MOST_PARTS = 256  # that are read of one list, set or object; twice as many are read in all
-SURVEYED = 64  # states, in which the numbers to watch are chosen
-DRAWS_PER_TERM, RIDGE = 8, 1e-6  # of a weighted sum
+#: What one state may hold. A row of numbers is one part, since it is read in one step.
+MOST_PARTS, MOST_NUMBERS = 1 << 12, 1 << 17
+SURVEYED = 64  # states, in which the places to watch are found
 PACKED = 64  # From here on a whole number may be a row of bits.
 LARGEST = 1e150  # so that squares do not overflow
 NUMERAL = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
+Row = Sequence[float] | np.ndarray
 Parts = list[tuple[Hashable, Any]]
 
 
 class Contents(NamedTuple):
-    """`numbers` by their place in a value, and the parts of it that are `sealed` to walklab."""
+    """Rows of `numbers` by their place in a value, and the parts that are `sealed` to walklab."""
 
-    numbers: dict[Hashable, float]
+    numbers: dict[Hashable, Row]
     sealed: list[Any]
 
 
-class Watch:
-    """Some numbers of Python states, and their slowest weighted sum, as chosen on `early` draws."""
+class Reader:
+    """Turns Python states into a table, with a column for each place that recurs in `early`."""
 
     def __init__(self, early: np.ndarray) -> None:
         held = [contents(state).numbers for state in _surveyed(early)]
-        places = dict.fromkeys(place for numbers in held for place in numbers)
-        fixed = {place: len({numbers.get(place, 0) for numbers in held}) == 1 for place in places}
-        self._places = sorted(fixed, key=fixed.__getitem__)[:MOST_PARTS]
-        table = self._table(early.ravel())[:, : early.size // DRAWS_PER_TERM + 1]
-        self._weights = _slowest_sum(table.reshape(*early.shape, -1))
+        counts = Counter(place for numbers in held for place in numbers)
+        self._columns, self._width = {}, 0
+        for place in (place for place, count in counts.items() if count > 1):
+            width = max(len(numbers.get(place, ())) for numbers in held)
+            self._columns[place], self._width = (self._width, width), self._width + width
 
     def __call__(self, states: np.ndarray) -> np.ndarray:
-        """A row for each state."""
-        table = self._table(states)
-        return np.column_stack(
-            [table, (table[:, : len(self._weights)] * self._weights).sum(axis=1)]
-        )
-
-    def _table(self, states: np.ndarray) -> np.ndarray:
-        held = (contents(state).numbers for state in states)
-        rows = [[numbers.get(place, 0) for place in self._places] for numbers in held]
-        return np.nan_to_num(np.array(rows, np.float64))
-
-
-def _slowest_sum(values: np.ndarray) -> np.ndarray:
-    """From (chain, draw, number), the weights of the sum that changes least beside its spread."""
-    rows = values.reshape(-1, values.shape[2])
-    scale = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0).clip(1 / LARGEST), np.inf)
-    units = (rows - rows.mean(axis=0)) / scale
-    changes = np.diff(values, axis=1).reshape(-1, len(scale)) / scale
-    ridge = RIDGE * len(rows) * np.eye(len(scale))
-    # A sum that is constant but for rounding then counts as faster than any other.
-    return eigh(changes.T @ changes + 8 * ridge, units.T @ units + ridge)[1][:, 0] / scale
+        table = np.zeros((len(states), self._width))
+        for row, state in zip(table, states, strict=True):
+            for place, numbers in contents(state).numbers.items():
+                first, width = self._columns.get(place, (0, 0))
+                row[first : first + min(width, len(numbers))] = numbers[:width]
+        return np.nan_to_num(table, copy=False).clip(-LARGEST, LARGEST, out=table)
 
 
 def bring_sealed_parts(early: np.ndarray, late: np.ndarray) -> bool:
@@ -66,8 +53,8 @@ def bring_sealed_parts(early: np.ndarray, late: np.ndarray) -> bool:
     parts = [contents(state).sealed for state in _surveyed(late)]
     if not any(parts):
         return False
-    met = {id(part) for state in early.flat for part in contents(state).sealed}
-    return 2 * sum(not met.issuperset(map(id, some)) for some in parts) > len(parts)
+    met = {id(part): part for state in early.flat for part in contents(state).sealed}
+    return 2 * sum(not met.keys() >= set(map(id, some)) for some in parts) > len(parts)
 
 
 def _surveyed(states: np.ndarray) -> np.ndarray:
@@ -75,63 +62,77 @@ def _surveyed(states: np.ndarray) -> np.ndarray:
 
 
 def contents(state: Any) -> Contents:
-    """Parts that hold others share the room that is left, so none can crowd another out."""
-    found = Contents({}, [])
-    waiting: deque[tuple[Hashable, Any, int]] = deque([((), state, 2 * MOST_PARTS)])
+    """Outer parts are read first. One that would take the state past a limit stays sealed."""
+    found, parts_left, numbers_left = Contents({}, []), MOST_PARTS, MOST_NUMBERS
+    waiting: deque[tuple[Hashable, Any]] = deque([((), state)])
+    opened = {}  # An object may lead back to itself. Holding it keeps its id from being used again.
+    numbers: Row
     while waiting:
-        place, value, room = waiting.popleft()
-        if isinstance(value, int | float | Real):
-            found.numbers[place] = max(
-                min(value if isinstance(value, int) else float(value), LARGEST), -LARGEST
-            )
-            if not (isinstance(value, int) and value >= PACKED):
-                continue
-        try:
-            parts = _parts(value)[:room] if room else []
-        except Exception:  # Whatever refuses to be copied, such as a function.
-            found.sealed.append(value)
-            parts = []
-        found.numbers.setdefault(place, 1 + len(parts))
-        inner = []
-        for name, part in parts:
-            if type(part) in (float, int) and -PACKED < part < PACKED:  # the usual case, for speed
-                found.numbers[place, name] = part
-            else:
-                inner.append(((place, name), part))
-        waiting.extend((*each, (room - len(parts)) // len(inner)) for each in inner)
+        place, value = waiting.popleft()
+        if type(value) in (float, int) and -PACKED < value < PACKED:  # the usual case, for speed
+            found.numbers[place] = (value,)
+        elif id(value) not in opened:
+            numbers, parts = (0.0,), None
+            with suppress(Exception):  # Some things refuse to be copied, such as functions.
+                numbers, parts = _opened(value)
+            if parts is None or len(parts) > parts_left or len(numbers) > numbers_left:
+                found.sealed.append(value)
+                numbers, parts = (0.0,), []
+            parts_left, numbers_left = parts_left - len(parts), numbers_left - len(numbers)
+            found.numbers[place] = numbers
+            waiting.extend(((place, name), part) for name, part in parts)
+            if parts and not isinstance(value, tuple | frozenset | str):
+                opened[id(value)] = value
     return found
 
 
-def _parts(value: Any) -> Parts:
+def _opened(value: Any) -> tuple[Row, Parts]:
+    """The numbers that a value shows at once, and its parts by name."""
     if isinstance(value, int):
-        return _spaced([int(bit) for bit in reversed(f"{value:b}")])
+        bits = np.frombuffer(f"{value:b}".encode() * (value >= PACKED), np.uint8)[::-1] - ord("0")
+        return np.append(float(max(min(value, LARGEST), -LARGEST)), bits), []
+    if isinstance(value, float | Real) and not isinstance(value, np.integer):
+        return (float(value),), []
     if isinstance(value, str):
-        numerals = [*map(float, NUMERAL.findall(value))]
-        return _spaced(numerals, "numeral") + _spaced([ord(letter) / 128 for letter in value])
+        return [len(value), *map(ord, value)], [("numerals", [*map(float, NUMERAL.findall(value))])]
+    if (array := _numeric(value)) is not None:
+        return _numbers_of(array), []
+    parts = _parts(value)
+    return (1 + len(parts),), parts
+
+
+def _numeric(value: Any) -> np.ndarray | None:
+    """A flat array, if the value is a block of real numbers of one type."""
+    alike = isinstance(value, list | tuple) and len({*map(type, value)}) == 1
+    if alike or isinstance(value, np.ndarray | np.generic):
+        with suppress(ValueError):  # Its rows differ in length.
+            if (array := np.ravel(value)).dtype.kind in "buif":
+                return array
+    return None
+
+
+def _numbers_of(array: np.ndarray) -> np.ndarray:
+    """Its size and its entries, then their bits if they are too large to be mere positions."""
+    top = int(array.max(initial=0)) if array.dtype.kind in "ui" else 0
+    places = range(top.bit_length() if top >= max(PACKED, 2 * array.size) else 0)
+    return np.concatenate([[array.size], array, *(array >> place & 1 for place in places)])
+
+
+def _parts(value: Any) -> Parts:
     if isinstance(value, np.ndarray | np.generic):
-        return _spaced(value.ravel()[:: value.size // MOST_PARTS + 1].tolist())
+        value = value.ravel().tolist()
     if isinstance(value, Set):
-        members = _spaced(_sorted(value))
-        return [*((("has", member), 1) for _, member in members), *members]
+        return [*((("has", member), 1) for member in _sorted(value)), ("all", _sorted(value))]
     if isinstance(value, Mapping):
-        keys = [key for _, key in _spaced(list(value))]
-        return [
-            *((key, value[key]) for key in keys),
-            (Set, {k for k in keys if type(k) is not str}),
-        ]
+        return [*value.items(), (Set, _sorted({key for key in value if type(key) is not str}))]
     if isinstance(value, Sequence):
-        return _spaced(value)
+        return list(enumerate(islice(value, MOST_PARTS + 1)))
     if value is None or isinstance(value, type):
         return []
     # What `copy` would build it anew from: its arguments, its attributes and its items.
     _, arguments, *rest = value.__reduce_ex__(4)
     held = [*arguments, *rest[:1], *(list(each) for each in rest[1:3] if each is not None)]
-    return _spaced([each for each in held if each is not None and not isinstance(each, type)])
-
-
-def _spaced(values: Sequence[Any], kind: str = "") -> Parts:
-    places = range(0, len(values), len(values) // (MOST_PARTS + 1) + 1)
-    return [((kind, place) if kind else place, values[place]) for place in places]
+    return list(enumerate(each for each in held if each is not None and not isinstance(each, type)))
 
 
 def _sorted(members: Set[Any]) -> list[Any]:

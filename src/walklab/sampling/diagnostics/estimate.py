@@ -2,7 +2,7 @@
 
 The draws alone can show that a run was too short, but not that it was long enough. So a run that
 passes on its draws is also set against the exact chain or, where that is out of reach, against
-chains that start far away.
+chains that start far away and against repeats of itself.
 """
 
 from collections.abc import Callable
@@ -11,47 +11,28 @@ from math import gcd
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri, softmax
 
 from walklab.chains.chain import Chain
 from walklab.chains.structure import structure
 from walklab.errors import InputError
 from walklab.records import Record
+from walklab.sampling.diagnostics import doubts
 from walklab.sampling.diagnostics.batches import Batches, Spread
 from walklab.sampling.diagnostics.diagnose import stay_lengths
 from walklab.sampling.diagnostics.observables import Observable
-from walklab.sampling.diagnostics.scouts import unseen_slowness
-from walklab.sampling.diagnostics.tails import FEWEST_SUMS, unseen_stays
-from walklab.sampling.exact.run_error import Listed, listed_error
+from walklab.sampling.diagnostics.repeats import repeated
+from walklab.sampling.diagnostics.scouts import Scouting
+from walklab.sampling.exact.run_error import listed_error
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import BLOCK_BYTES, Kept, Stream
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FEWEST_EFFECTIVE = 200  # draws, over all chains
-FEWEST_TIMES = 20  # autocorrelation times in each chain
-LONGEST_MEMORY = 6  # batches
-FEWEST_EVENTS, FEWEST_EVENTS_IF_EXACT = 60, 3
-LIGHT_TAIL, LARGEST_TAIL, LARGEST_STAYS = 0.1, 0.5, 1.0  # what they add, in standard errors
-DOUBLING_SKEW = 0.072  # A mean so skewed rests on a few excursions, and a longer one is overdue.
-CHANCE_TAILS = 0.02  # Among many entries of h, this share may seem heavy by chance.
-LONG_NOISE = 1.13  # One time in six, chance makes the long batches' error this much too large.
+LOOKS_PER_TIME = 8  # at h, in each autocorrelation time of a repeat
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
-FALSE_ALARM = 1e-4  # of each test, on a sound run
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
-JUDGED_STAYS, JUDGED_VALUES = 1_024, 1 << 21
 KEPT_CHAINS, KEPT_DRAWS, KEPT_BYTES = 16, 1 << 16, 1 << 24
-
-DRAWS, SCOUTS, EXACT = "the draws", "the draws, and chains started far away", "the exact chain"
-SHORT = "The chains are too short for their autocorrelation, or disagree: raise T."
-BIASED = "The mean is biased by where the chains started: raise burn_in."
-CONSTANT = "h, or an entry of it, never varied, so its error is unknown."
-SELDOM = "h, or an entry of it, varied too seldom, or in a few huge jumps: raise T."
-HEAVY = "h, or an entry of it, has a heavy tail, so values not yet met may move the mean: raise T."
-STICKY = "Some states hold the chain so long that one not yet met may move the mean: raise T."
-IN_STEP = "The chain is periodic, or nearly so, and thin is in step with it: use thin=1, or lazy."
-MISSED = "The draws do not fit the exact law of h, so the chains have missed a part of it: raise T."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,6 +48,8 @@ class Estimate(Record):
             rate of success is measured by `make verify`.
         reason: Why it is not reliable, and what to change; "" if it is.
         evidence: What the error was checked against.
+        checked_steps: How many steps of the chains that check rests on, with the repeats. It says
+            nothing of events that are rarer. None where the exact chain covers every state.
         acceptance: The share of steps that moved.
         evaluations: How often f was evaluated in the T steps of all chains.
         queries: On an `Oracle`, how many different states had their neighbours asked for.
@@ -79,6 +62,7 @@ class Estimate(Record):
     reliable: bool
     reason: str
     evidence: str
+    checked_steps: int | None
     acceptance: float
     evaluations: int
     queries: int | None
@@ -147,19 +131,24 @@ class Survey:
         watch: Callable[[np.ndarray], None] = lambda values: None,
     ) -> None:
         self._run, self._h, self._reweight = run, h, reweight
-        self.batches = Batches(run.chains, run.draws)
         most = int(np.clip(KEPT_BYTES // run.state_bytes, 256, KEPT_DRAWS))
         self._kept = Kept(run, most, KEPT_CHAINS)
+        self.batches = self._summed(run, self._kept.add, watch)
+        self._costs = run.acceptance, run.evaluations
+
+    def _summed(self, run: Stream, *watchers: Callable[[np.ndarray], None]) -> Batches:
+        """The `watchers` see each block's states, and its values of h."""
+        batches = Batches(run.chains, run.draws)
         block, run.block = run.block, 1  # The first draw shows how much room a value of h takes.
         for states in run.blocks():
-            rows = states.reshape(-1, *states.shape[2:])
-            values = h(rows)
+            values = self._h(states.reshape(-1, *states.shape[2:]))
             values = values.reshape(*states.shape[:2], *values.shape[1:])
-            self.batches.add(values, self._log_weights(states))
-            self._kept.add(states)
-            watch(values)
+            batches.add(values, self._log_weights(states))
+            for watcher, seen in zip(watchers, (states, values), strict=False):
+                watcher(seen)
             run.block = int(np.clip(2 * BLOCK_BYTES // max(values[:, 0].nbytes, 1), 1, block))
         run.require_arrival(states[:, -1])
+        return batches
 
     def _log_weights(self, states: np.ndarray) -> np.ndarray | None:
         if self._reweight is None:
@@ -175,127 +164,73 @@ class Survey:
 
     def judged(self) -> Estimate:
         run, seen = self._run, self.batches.spread()
-        evidence, error, widened, listed = DRAWS, seen.error, _widened(seen), None
-        # The part of the opening's pull that chance does not explain.
-        with np.errstate(invalid="ignore"):
-            bias = np.sqrt(np.fmax(seen.drift**2 - (seen.chance_drift * widened) ** 2, 0))
-        if not (reason := self._doubt_of_draws(seen)):
-            states = self._kept.values.reshape(-1, *self._kept.values.shape[2:])
-            # With rare events only the exact chain can vouch for the run, so it is worth more work.
-            work = WORK * (8 if _seldom(seen, FEWEST_EVENTS) else 1)
-            as_sampler(run.chain).explore(run.firsts)
-            listed = listed_error(run, self._h, self._reweight, len(error), states, work)
-            reason = _misfit(seen, listed, widened)
-        if listed is not None and listed.error is not None and listed.bias is not None:
-            evidence, error, bias = EXACT, listed.error, listed.bias
-            widened = np.maximum(error, seen.error)
-            reason = _doubt_of_exact(seen, error, bias) or _misfit(seen, listed, widened)
-        elif not reason:
-            evidence, (reason, bias) = SCOUTS, self._doubt_beyond_draws(seen, bias)
+        check = self._checked(seen)
         # The batches of a slow chain are not independent, but whole chains are.
-        apart = np.where(self._short(seen), seen.chains_error, 0)
-        error, widened = np.fmax(error, apart), np.fmax(widened, apart)
+        apart = np.where(doubts.too_short(run, seen), seen.chains_error, 0)
+        error, widened = np.fmax(check.error, apart), np.fmax(check.widened, apart)
         unknown = np.where(seen.variance > 0, 0, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
-            effective = seen.variance / error**2 + unknown
-            parts = seen.mean, np.hypot(widened, bias) + unknown, run.steps / effective, effective
+            size = seen.variance / error**2 + unknown
+            parts = seen.mean, np.hypot(widened, check.bias) + unknown, run.steps / size, size
         mean, standard_error, time, size = (
             self._h.padded(part.reshape(self.batches.shape), fill)
             for part, fill in zip(parts, (0.0, 0.0, np.nan, np.nan), strict=True)
         )
-        costs = run.acceptance, run.evaluations, as_sampler(run.chain).queries
-        return Estimate(mean, standard_error, time, size, not reason, reason, evidence, *costs)
+        checked = check.runs and check.runs * run.steps
+        verdict = not check.reason, check.reason, check.evidence, checked
+        queries = as_sampler(run.chain).queries
+        return Estimate(mean, standard_error, time, size, *verdict, *self._costs, queries)
 
-    def _short(self, seen: Spread) -> np.ndarray:
-        fewest = max(FEWEST_EFFECTIVE, FEWEST_TIMES * self._run.chains)
-        short = (fewest * seen.error**2 > seen.variance) | (seen.memory > LONGEST_MEMORY)
-        return short & (seen.variance > 0)
+    def _checked(self, seen: Spread) -> doubts.Check:
+        run = self._run
+        if (check := doubts.by_the_draws(run, seen)).reason:
+            return check
+        states = self._kept.values.reshape(-1, *self._kept.values.shape[2:])
+        # Rare events would take many repeats, so the exact chain is then worth more work.
+        work = WORK * (8 if doubts.seldom(seen) else 1)
+        as_sampler(run.chain).explore(run.firsts)
+        if listed := listed_error(run, self._h, self._reweight, len(seen.mean), states, work):
+            check = doubts.by_the_list(seen, check, listed)
+        if check.reason or check.evidence == doubts.EXACT:
+            return check
+        return self._scouted(seen, check)
 
-    def _doubt_of_draws(self, seen: Spread) -> str:
-        few = max(FEWEST_TIMES, FEWEST_SUMS / self._run.chains)
-        if self._short(seen).any() or self._run.draws < few:
-            return SHORT
-        if not (seen.variance > 0).all():
-            return CONSTANT
-        if (seen.drift > _beyond_chance(seen) * seen.chance_drift * _widened(seen)).any():
-            return BIASED
-        return SELDOM if _seldom(seen, FEWEST_EVENTS_IF_EXACT) else ""
-
-    def _doubt_beyond_draws(self, seen: Spread, bias: np.ndarray) -> tuple[str, np.ndarray]:
-        """The reason for doubt, and `bias` with what periods and sticky states may add."""
+    def _scouted(self, seen: Spread, check: doubts.Check) -> doubts.Check:
+        """The check of a run whose exact chain is out of reach."""
         run, sampler = self._run, as_sampler(self._run.chain)
-        if _seldom(seen, FEWEST_EVENTS):
-            return SELDOM, bias
-        if np.mean(seen.tail > LARGEST_TAIL * seen.error) > CHANCE_TAILS:
-            return HEAVY, bias
+        reason, swing = self._doubt_of_period(seen)
+        # Where some states hold the chain for long, one that it missed may hold it longer still.
+        longest = stay_lengths(sampler.comparable(self._kept.values)).max() * self._kept.stride
+        stay = 1.5 * np.sqrt(seen.variance) * longest / (run.chains * run.draws)
+        bias = np.sqrt(check.bias**2 + swing**2 + stay**2)
+        check = check._replace(evidence=doubts.SCOUTS, bias=bias)
+        if reason:
+            return check._replace(reason=reason)
+        times = run.steps * seen.error**2 / seen.variance
+        scouting = Scouting(run, self._kept, self._h, float(times.max()))
+        reason, bounded = scouting.doubt(), self._h.marginals and self._reweight is None
+        if reason or (bounded and not doubts.lopsided(seen)):
+            return check._replace(reason=reason)
+        stride = int(times.min() / LOOKS_PER_TIME / run.thin) | 1
+        stretches = run.draws // max(round(scouting.slowest_time() / run.thin), 1)
+        try:
+            found = repeated(
+                self.batches, seen, lambda: self._summed(run.continued(stride)), stretches
+            )
+        except InputError as error:
+            return check._replace(reason=f"A repeat of the run, to check it, failed. {error}")
+        return doubts.by_repeats(seen, check, found)
+
+    def _doubt_of_period(self, seen: Spread) -> tuple[str, np.ndarray | float]:
+        """The reason for doubt, and what thinning in step with a period may add to the mean."""
+        run, sampler = self._run, as_sampler(self._run.chain)
         if sampler.space is None and (exact := sampler.cheap_exact()):
             if (classes := structure(exact)).period is None:
-                return f"The mean depends on the start, since {classes.obstacle}.", bias
+                return f"The mean depends on the start, since {classes.obstacle}.", 0
             if gcd(classes.period, run.thin) > 1:
-                return IN_STEP, bias
-        if run.thin > 1 and run.steps * (1 - run.acceptance) < FEWEST_STAYS:
-            between = Survey(run.one_step_later(), self._h, self._reweight).batches.spread()
-            swing = np.abs(between.mean - seen.mean) / 2
-            bias = np.hypot(bias, swing)
-            if (swing > _beyond_chance(seen) * seen.error).any():
-                return IN_STEP, bias
-        # Where some states hold the chain for long, one that it missed may hold it longer still.
-        lengths = stay_lengths(sampler.comparable(self._kept.values))
-        if np.mean(self._unseen_stays(seen, lengths) > LARGEST_STAYS) > CHANCE_TAILS:
-            return STICKY, bias
-        longest = lengths.max() * self._kept.stride
-        bias = np.hypot(bias, 1.5 * np.sqrt(seen.variance) * longest / (run.chains * run.draws))
-        time = float(np.max(run.steps * seen.error**2 / seen.variance))
-        return unseen_slowness(run, self._kept, self._h, time), bias
-
-    def _unseen_stays(self, seen: Spread, lengths: np.ndarray) -> np.ndarray:
-        """In standard errors of the mean of the kept draws, had those of all chains been kept."""
-        most = min(JUDGED_STAYS, JUDGED_VALUES // len(seen.mean) + 1, int((lengths > 1).sum()))
-        if most < FEWEST_SUMS:
-            return np.zeros(1)
-        places = np.unravel_index(np.argsort(-lengths, None, "stable")[:most], lengths.shape)
-        states, sizes = self._kept.values[places], lengths[places].astype(np.float64)
-        if (gains := self._log_weights(states[None])) is not None and gains.max() > -np.inf:
-            sizes *= most * softmax(gains[0])
-        draws = self._run.chains * lengths.shape[1]
-        shares = sizes[:, None] * (self._h(states).reshape(most, -1) - seen.mean) / draws
-        return unseen_stays(shares) / np.fmax(seen.error, np.sqrt(seen.variance / draws))
-
-
-def _widened(seen: Spread) -> np.ndarray:
-    """The error that the draws show, widened for what makes it likely to fall short.
-
-    A run that missed some rare events, or a slow swing, looks better than it is. Such runs are the
-    ones that just pass the checks, so the allowance is greatest for them.
-    """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        heavy = np.fmax(seen.tail / seen.error - LIGHT_TAIL, 0) / (1 - LIGHT_TAIL / LARGEST_TAIL)
-    lopsided = np.abs(seen.skew) + (seen.skew / DOUBLING_SKEW) ** 6
-    allowance = 1 + lopsided + heavy + 12 * np.nan_to_num(seen.memory) / seen.batches
-    return np.fmax(seen.error, seen.long_error / LONG_NOISE) * allowance.clip(max=3)
-
-
-def _seldom(seen: Spread, fewest: float) -> bool:
-    """Even normal batches count for only a third as many events, which few batches must allow."""
-    return bool((seen.events < min(fewest, seen.batches / 6)).any())
-
-
-def _beyond_chance(seen: Spread) -> float:
-    """The number of standard errors that no entry of h should be off by."""
-    return float(-ndtri(FALSE_ALARM / (2 * len(seen.mean))))
-
-
-def _misfit(seen: Spread, listed: Listed | None, error: np.ndarray) -> str:
-    if listed is None:
-        return ""
-    far = np.abs(seen.mean - listed.mean) > _beyond_chance(seen) * error
-    return MISSED if (far | (listed.variance > 3 * seen.variance)).any() else ""
-
-
-def _doubt_of_exact(seen: Spread, error: np.ndarray, bias: np.ndarray) -> str:
-    if (error > 2 * np.fmax(seen.error, seen.long_error)).any():
-        return (
-            "The exact chain is far slower than the draws show, so they have missed a mode, a "
-            "slow corner or a period: raise T, or try tempering."
-        )
-    return BIASED if (bias > 0.7 * error).any() else ""
+                return doubts.IN_STEP, 0
+        if run.thin == 1 or run.steps * (1 - run.acceptance) >= FEWEST_STAYS:
+            return "", 0
+        swing = np.abs(self._summed(run.one_step_later()).spread().mean - seen.mean) / 2
+        in_step = (swing > doubts.beyond_chance(seen) * seen.error).any()
+        return doubts.IN_STEP * bool(in_step), swing

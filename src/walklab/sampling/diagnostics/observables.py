@@ -62,6 +62,7 @@ class Observable:
         else:
             self._table = table = by_state(chain.labels, h, self._name)
             self._values = lambda states: table[self._sampler.positions_of(states)]
+        self.marginals = h is None
         #: Whether each state costs a call of Python.
         self.one_by_one = self._values == self._one_by_one
 

@@ -173,6 +173,8 @@ class FreeKernel(_Kernel):
         return deepcopy(x) if _changeable(x) else x
 
     def _key(self, x: Any) -> Any:
+        if type(x) is np.ndarray and x.dtype != object:
+            return x.tobytes()
         # An object of a plain class equals none of its copies.
         return by_attributes(x) if type(x).__eq__ is object.__eq__ else frozen(x)
 
@@ -182,6 +184,8 @@ def _changeable(x: Any) -> bool:
         return False
     if isinstance(x, tuple | frozenset):
         return not PLAIN.issuperset(map(type, x)) and any(map(_changeable, x))
+    if isinstance(x, np.ndarray | list | dict | set):
+        return True
     return frozen(x) is not x or hasattr(x, "__dict__") or hasattr(x, "__slots__")
 
 
