@@ -131,6 +131,37 @@ def hidden_phase(rng):
     return Factors([2, 2] + [4] * m, factors), np.logaddexp(usual, usual + excess)
 
 
+def slight_needle(rng):
+    """One pattern has 0.2% to 20% of the mass, so that few runs or none pass through it."""
+    bits, field = int(rng.integers(12, 19)), rng.choice([0, 0.5])
+    table, excess = np.zeros([2] * bits), 2.0 ** (bits - rng.uniform(2, 9))
+    table[tuple(rng.integers(2, size=bits))] = np.log1p(excess)
+    factors = [(range(bits), table)] + [([site], [0, field]) for site in range(bits, 30)]
+    return Factors([2] * 30, factors), np.log(2**bits + excess) + (30 - bits) * np.logaddexp(
+        0, field
+    )
+
+
+def random_energies(rng):
+    """Independent values of log f, so that no slope leads to the few heavy patterns."""
+    table = rng.uniform(1.5, 3) * rng.normal(size=[2] * 12)
+    return Factors([2] * 30, [(range(12), table)]), logsumexp(table) + 18 * np.log(2)
+
+
+def two_sides(rng):
+    """The hard-core model on a complete bipartite graph, where only one side can be occupied."""
+    left, right, activity = (
+        int(rng.integers(6, 13)),
+        int(rng.integers(13, 19)),
+        rng.uniform(0.3, 1.5),
+    )
+    apart = np.array([[0, 0], [0, -np.inf]])
+    factors = [([i, left + j], apart) for i, j in np.ndindex(left, right)]
+    factors += [([site], [0, np.log(activity)]) for site in range(left + right)]
+    exact = np.log((1 + activity) ** left + (1 + activity) ** right - 1)
+    return Factors([2] * (left + right), factors), exact
+
+
 def estimates(family, make, runs):
     """Small budgets force annealing and weak upper bounds on models that have an exact answer."""
 
@@ -157,3 +188,6 @@ estimates("a first-order transition", first_order, 64)
 estimates("a planted state behind parity checks", planted, 64)
 estimates("one narrow mode", needle, 120)
 estimates("a hidden phase", hidden_phase, 64)
+estimates("a narrow mode with little of the mass", slight_needle, 240)
+estimates("random energies", random_energies, 120)
+estimates("a hard-core model with two unequal phases", two_sides, 120)

@@ -32,6 +32,10 @@ def test_markovs_bound_fails_no_more_often_than_it_says(monkeypatch):
     assert np.median(lowers) > -1
 
 
+def test_markovs_bound_is_found_when_one_of_many_runs_has_all_the_weight():
+    assert -np.inf < estimate._markov(np.r_[0, np.full(4095, -np.inf)]) < -np.log(4096)
+
+
 @pytest.mark.parametrize(
     ("target", "exact"),
     [
@@ -82,6 +86,34 @@ def test_a_heavy_phase_without_the_best_state_is_not_missed_in_silence(seed):
     target = Factors([2, 2] + [4] * 60, factors)
     found = log_sum(target, seed, 0.05, most_steps=2e7, most_entries=1)
     assert not found.reliable or abs(found.value - wl.truth(target).log_sum) < 0.2
+
+
+@pytest.mark.parametrize(("bits", "share"), [(18, 2**-9), (16, 2**-6)])
+def test_intervals_allow_for_a_mode_that_few_runs_enter(bits, share):
+    table = np.zeros([2] * bits)
+    table[(0, 1) * (bits // 2)] = np.log1p(share * 2**bits)
+    target, exact = Factors([2] * 30, [(range(bits), table)]), 30 * np.log(2) + np.log1p(share)
+    results = [log_sum(target, seed, 0.05, 3e6, most_entries=10) for seed in range(40)]
+    given = [found for found in results if found.reliable]
+    assert sum(abs(found.value - exact) > 1.96 * found.standard_error for found in given) <= 2
+
+
+def test_lucky_samples_of_skewed_weights_are_covered():
+    """Log weights are normal, so those of returning runs are too, and higher by their variance."""
+    rng, variance = np.random.default_rng(0), 1.2
+    there = rng.normal(-variance / 2, variance**0.5, (3000, 128))  # weights with mean 1
+    lucky = [logs for logs in there if estimate._mean(logs)[1] >= 64]
+    back = rng.normal(variance / 2, variance**0.5, (len(lucky), 56))
+    values = np.abs([estimate._mean(logs)[0] for logs in lucky])
+    plain = np.array([np.exp(logs).std(ddof=1) / np.exp(logs).mean() for logs in lucky]) / 128**0.5
+    errors = np.array(list(map(estimate._error, lucky, back)))
+    assert (values <= 1.96 * plain).mean() < 0.9 < 0.95 < (values <= 1.96 * errors).mean()
+
+
+def test_a_small_standard_error_is_reached():
+    found = log_sum(wl.Ising(families.cycle(30), 0.5), standard_error=0.004, most_entries=10)
+    assert found.reliable, found.reason
+    assert abs(found.value - 24.397850626) < 4 * found.standard_error < 4 * 0.006
 
 
 def test_a_short_run_is_not_reliable():

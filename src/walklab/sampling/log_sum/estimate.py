@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from walklab.errors import InputError, OutOfReach, in_interval, whole_number
 from walklab.records import Record
@@ -17,6 +17,9 @@ from walklab.sampling.targets.factors import FormTarget
 from walklab.sampling.targets.target import Target
 
 RUNS, TRIAL_RUNS, SCOUTS = 128, 32, 8
+MOST_RUNS = 32 * RUNS
+FROM_ENDS, FROM_BEST = 24, 16  # returning runs, besides those of the scouts
+TESTING = 5 * SCOUTS + FROM_ENDS + 1.25 * FROM_BEST  # the cost of all those, in runs
 FAILURE_PROBABILITY = 1e-9
 MOST_STEPS = 1e10  # of a sparse Ising model: half a minute on two cores
 FEWEST_SWEEPS = 256  # in a run
@@ -37,10 +40,10 @@ OUTSIDE = "The runs' own estimate lay outside the bracket, so the nearer end is 
 class LogSum(Record):
     """ln Σf is about `value`, give or take `standard_error`, and lies from `lower` to `upper`.
 
-    The bracket is proven, but for `failure_probability`. The standard error is an estimate, to be
-    trusted only if `reliable`; otherwise `reason` says why not. `method` is "annealing", with the
-    runs' `log_weights` and their `steps` in all, or the method of `truth`, whose only error is
-    rounding.
+    The bracket is proven, but for `failure_probability`. The standard error is an estimate, which
+    allows for heavy runs that were not drawn. It is to be trusted only if `reliable`; otherwise
+    `reason` says why not. `method` is "annealing", with the runs' `log_weights` and their `steps`
+    in all, or the method of `truth`, whose only error is rounding.
     """
 
     value: float
@@ -97,40 +100,43 @@ def _annealed(
     unbounded = Ceilings(np.inf, np.inf, np.inf, target.k, np.empty((0, target.k), np.int64))
     bounds = unbounded if form is None else ceilings(form, most_entries)
     # All choices are made before the runs that count, which keeps their weights unbiased.
-    soft, knots, length, spent = _tuned(target, goal, budget, rng)
-    logs, runs = _log_weights(target, soft, knots, length, RUNS, rng)
-    deepest, returning = _scouted(target, soft, knots, length, bounds.guesses, rng)
+    soft, knots, count, length, spent = _tuned(target, goal, budget, rng)
+    logs, runs = _log_weights(target, soft, knots, length, count, rng)
+    deepest, modes = _scouted(target, soft, knots, length, bounds.guesses, rng)
+    starts = np.r_[modes, _resampled(runs.ends, logs, rng)]
+    returning = _returning(soft, starts, knots, length, rng)
 
-    value, error, effective = _mean(logs)
+    value, effective = _mean(logs)
     rounding = _rounding(target, value if np.isfinite(value) else 0)
     lower, upper = max(_markov(logs), deepest) - rounding, bounds.log_sum + rounding
     if lower > upper:  # Only Markov's bound can fail.
         lower = deepest - rounding
-    error, spread = max(error, rounding), np.sqrt(np.log(RUNS / max(effective, 1)))
+    error = max(_error(logs, returning), rounding)
+    spread = np.sqrt(max(np.log(count / max(effective, 1)), 0))
     room = bounds.log_peak + BASIN * bounds.core - value if bounds.core else -np.inf
     doubts = {
         OUTSIDE: value < lower - 3 * error or value > upper + 3 * error,
-        SPREAD: effective < RUNS / 2,
+        SPREAD: effective < count / 2,
         STUCK: runs.memory > MOST_MEMORY,
-        MISSED: returning > value + spread**2 / 2 + 5 * spread + rounding,
+        MISSED: returning.max(initial=-np.inf) > value + spread**2 / 2 + 5 * spread + rounding,
         FORMLESS: form is None,
         UNSEEN: room > -NEGLIGIBLE and bounds.log_f > deepest + rounding,
     }
     reason = next((doubt for doubt, applies in doubts.items() if applies), "")
-    value, steps = float(np.clip(value, lower, upper)), int(spent + (RUNS + 5 * SCOUTS) * length)
+    value, steps = float(np.clip(value, lower, upper)), int(spent + (count + TESTING) * length)
     bracket = float(lower), float(upper), FAILURE_PROBABILITY
     return LogSum(value, error, *bracket, not reason, reason, "annealing", steps, logs)
 
 
 def _tuned(
     target: Target, goal: float, budget: float, rng: np.random.Generator
-) -> tuple[Target, np.ndarray, int, int]:
-    """What to anneal, the knots, and the length of a run; and the steps spent on finding them."""
-    longest = max(int(0.85 * budget / (RUNS + 5 * SCOUTS)), 2 * WINDOWS)
+) -> tuple[Target, np.ndarray, int, int, int]:
+    """What to anneal, the knots, how many runs and how long; and the steps spent on choosing."""
+    longest = max(int(0.85 * budget / (RUNS + TESTING)), 2 * WINDOWS)
     wanted = min(np.log1p(RUNS * goal**2), 0.4)  # the variance of a log weight
-    length, spent, harshness = min(FEWEST_SWEEPS * int((target.sizes - 1).sum()), longest), 0, 1
+    shortest, spent, harshness = min(FEWEST_SWEEPS * int((target.sizes - 1).sum()), longest), 0, 1
     soft = _softened(target, harshness)
-    knots, length = first_knots(soft, rng), max(length // 16, 1)
+    knots, length = first_knots(soft, rng), max(shortest // 16, 1)
     for trial in range(64):
         logs, runs = _log_weights(target, soft, knots, length, TRIAL_RUNS, rng)
         knots, spent = better_knots(knots, runs.unrest), spent + TRIAL_RUNS * length
@@ -140,7 +146,11 @@ def _tuned(
         if trial >= 2 and np.isinf(logs).mean() > 0.2:
             soft = _softened(target, harshness := 2 * harshness)
         length *= 4
-    return soft, knots, int(min(length * max(variance / wanted, 1), longest)), spent
+    needed = min(length * max(variance / wanted, 1), longest)
+    # The error of n runs is at least 1/n, so a small one takes more runs, each shorter.
+    reachable = max(goal, np.sqrt(variance * length / longest / RUNS))
+    count = int(max(RUNS, min(3 / reachable, MOST_RUNS, RUNS * longest / shortest)))
+    return soft, knots, count, int(max(needed * RUNS / count, min(needed, shortest))), spent
 
 
 def _softened(target: Target, harshness: float) -> Target:
@@ -163,7 +173,7 @@ def _log_weights(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, Passage]:
     """Those of fresh runs, and the runs."""
-    task = "Annealing" if runs == RUNS else "Choosing how to anneal"
+    task = "Choosing how to anneal" if runs == TRIAL_RUNS else "Annealing"
     found = passage(soft, uniform_states(target.space, runs, rng), knots, length, rng, task)
     logs = np.where(target(found.ends) > -np.inf, found.sums, -np.inf)
     return logs + np.log(target.sizes).sum(), found
@@ -176,32 +186,64 @@ def _scouted(
     length: int,
     guesses: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[float, float]:
-    """The largest log f found by cooling past the power 1, and the largest ln Σf on the way back.
-
-    A run that is warmed from a mode estimates ln Σf too. If cooling runs never enter that mode, the
-    warmed run stays in it for too long, and gives more than they do.
-    """
+) -> tuple[float, np.ndarray]:
+    """The largest log f found by cooling past the power 1, and states settled in the modes."""
     task, space = "Looking for missed modes", target.space
     cooling = np.r_[knots[::2], np.geomspace(1, COLDEST, WINDOWS // 2 + 1)[1:]]
     cooled = passage(soft, uniform_states(space, SCOUTS, rng), cooling, length, rng, task).ends
     even = np.minimum(np.arange(space.largest)[:, None], space.sizes - 1)
     even = even[np.argsort(-soft(even), kind="stable")[:SCOUTS]]
     modes = np.r_[cooled, even, guesses].astype(space.dtype)
+    # One run may slip out of a narrow mode before it shows anything, so the best gets many.
+    modes = np.r_[modes, modes[[target(modes).argmax()] * FROM_BEST]]
     settled = passage(soft, modes, np.ones(2), length // 4, rng, task).ends
-    sums = passage(soft, settled, knots[::-1], length, rng, task).sums
-    deepest = target(np.r_[modes, settled]).max()
-    return deepest, np.log(target.sizes).sum() - sums[sums > -np.inf].min(initial=np.inf)
+    return target(np.r_[modes, settled]).max(), settled
 
 
-def _mean(logs: np.ndarray) -> tuple[float, float, float]:
-    """The log of the mean weight, its standard error, and how many equal weights they are worth."""
+def _resampled(ends: np.ndarray, logs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Ends picked in proportion to their weights: draws from the part of f/Σf that the runs saw."""
     if logs.max() == -np.inf:
-        return np.nan, np.nan, 0.0
-    value = float(logsumexp(logs) - np.log(len(logs)))
-    weights = np.exp(logs - logs.max())
-    weights /= weights.mean()
-    return value, float(weights.std(ddof=1) / len(logs) ** 0.5), len(logs) / (weights**2).mean()
+        return ends[:0]
+    return ends[rng.choice(len(logs), FROM_ENDS, p=softmax(logs))]
+
+
+def _returning(
+    soft: Target, starts: np.ndarray, knots: np.ndarray, length: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Warm runs from `starts`. Each gives the log weight of a cooling run along the same path.
+
+    From draws of f/Σf, a path is w/Σf times as likely as it is for a cooling run (Crooks, 2000). So
+    the heavy runs that are too rare to be drawn on the way there are common on the way back.
+    """
+    sums = passage(soft, starts, knots[::-1], length, rng, "Looking for missed runs").sums
+    return np.log(soft.sizes).sum() - sums[sums > -np.inf]
+
+
+def _mean(logs: np.ndarray) -> tuple[float, float]:
+    """The log of the mean weight, and how many equal weights they are worth."""
+    if logs.max() == -np.inf:
+        return np.nan, 0.0
+    return float(logsumexp(logs) - np.log(len(logs))), float(1 / (softmax(logs) ** 2).sum())
+
+
+def _error(logs: np.ndarray, returning: np.ndarray) -> float:
+    """The standard error of the log of the mean weight.
+
+    A sample that happens to lack its heavy runs has too low a mean and too low a variance at once.
+    So the variance is also taken from the returning runs, whose mean of w/Σf is 1 more than it. And
+    a kind of run that has the chance 1/n is as often absent as present, so one more is allowed for,
+    as heavy as any seen either way.
+
+    Do not refuse a result for a large error here: that would keep just those that saw too little.
+    """
+    value, n = _mean(logs)[0], len(logs)
+    if np.isnan(value):
+        return np.nan
+    there, back = np.exp(logs - value), np.exp(np.minimum(returning - value, 300))
+    variance = max(there.var(ddof=1), back.mean() - 1 if len(back) else 0)
+    heaviest = max(there.max(), back.max(initial=2))
+    # arcsinh leaves a small relative error as it is, and takes the log of a large one.
+    return float(np.arcsinh(np.sqrt(variance / n + ((heaviest - 1) / n) ** 2)))
 
 
 def _variance(logs: np.ndarray) -> float:
@@ -224,7 +266,7 @@ def _markov(logs: np.ndarray) -> float:
         terms = np.logaddexp(np.log(shares), np.log1p(-shares) + (logs - top) + below_top)
         return logsumexp(terms.sum(axis=1)) + np.log(FAILURE_PROBABILITY / len(shares))
 
-    return top - brentq(excess, 0, 100)
+    return top - brentq(excess, 0, 100 + len(logs))
 
 
 def _rounding(target: Target, value: float) -> float:
