@@ -118,9 +118,9 @@ def needle(rng):
     return Factors([2] * 40, [(range(16), table)]), np.log(2**16 + excess) + 24 * np.log(2)
 
 
-def hidden_phase(rng):
+def hidden_phase(rng, m=60):
     """Two bits choose a phase. One that cooling seldom enters has the mass, and not the mode."""
-    m, excess, factors = 60, rng.uniform(-2, 4), []
+    excess, factors = rng.uniform(-2, 4), []
     usual = np.log(3) + m * np.log(np.exp(1.2) + 3)
     level = (usual + excess) / m - np.log(3 + np.exp(-10))
     for site in range(2, m + 2):
@@ -129,6 +129,11 @@ def hidden_phase(rng):
         table[0, 1, rng.integers(4)] -= 10
         factors.append(([0, 1, site], table))
     return Factors([2, 2] + [4] * m, factors), np.logaddexp(usual, usual + excess)
+
+
+def shallow_phase(rng):
+    """With fewer sites, a handful of the runs enter the hidden phase."""
+    return hidden_phase(rng, int(rng.integers(12, 29)))
 
 
 def slight_needle(rng):
@@ -184,10 +189,11 @@ estimates("a warm spin glass", warm_glass, 120)
 estimates("the Ising torus at its critical point", critical_torus, 120)
 estimates("a cold spin glass", cold_glass, 120)
 estimates("a model with many zeros", many_zeros, 120)
-estimates("a first-order transition", first_order, 64)
+estimates("a first-order transition", first_order, 120)
 estimates("a planted state behind parity checks", planted, 64)
 estimates("one narrow mode", needle, 120)
 estimates("a hidden phase", hidden_phase, 64)
+estimates("a phase that few runs enter", shallow_phase, 240)
 estimates("a narrow mode with little of the mass", slight_needle, 240)
 estimates("random energies", random_energies, 120)
 estimates("a hard-core model with two unequal phases", two_sides, 120)

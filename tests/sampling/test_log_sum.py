@@ -88,7 +88,7 @@ def test_a_heavy_phase_without_the_best_state_is_not_missed_in_silence(seed):
     assert not found.reliable or abs(found.value - wl.truth(target).log_sum) < 0.2
 
 
-@pytest.mark.parametrize(("bits", "share"), [(18, 2**-9), (16, 2**-6)])
+@pytest.mark.parametrize(("bits", "share"), [(18, 2**-9), (16, 2**-8)])
 def test_intervals_allow_for_a_mode_that_few_runs_enter(bits, share):
     table = np.zeros([2] * bits)
     table[(0, 1) * (bits // 2)] = np.log1p(share * 2**bits)

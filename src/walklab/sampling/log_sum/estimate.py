@@ -212,8 +212,8 @@ def _returning(
 ) -> np.ndarray:
     """Warm runs from `starts`. Each gives the log weight of a cooling run along the same path.
 
-    From draws of f/Σf, a path is w/Σf times as likely as it is for a cooling run (Crooks, 2000). So
-    the heavy runs that are too rare to be drawn on the way there are common on the way back.
+    From draws of f/Σf, a path is w/Σf times as likely as it is for a cooling run. So the heavy
+    runs that are too rare to be drawn on the way there are common on the way back.
     """
     sums = passage(soft, starts, knots[::-1], length, rng, "Looking for missed runs").sums
     return np.log(soft.sizes).sum() - sums[sums > -np.inf]
