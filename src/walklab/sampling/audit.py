@@ -76,39 +76,6 @@ class Audit(Record):
         return pd.DataFrame(self.table(), columns=list(TABLE_COLUMNS))
 
 
-@dataclass
-class Hearing:
-    """What an audit has found so far. The first note says how the draws were read."""
-
-    notes: list[str]
-    grounds: list[Ground] = field(default_factory=list)
-    evidence: Evidence | None = None
-    usual: Diagnostics | None = None
-
-    def closed(self, states: np.ndarray, target: Target, **settings: Any) -> dict[str, Any]:
-        """The fields of an `Audit`."""
-        grounds = sorted(self.grounds, key=lambda each: words.GRAVEST_FIRST.index(each.verdict))
-        found, usual = self.evidence, self.usual
-        witnesses = (target.space.label(each.state) for each in grounds if each.state is not None)
-        return settings | {
-            "verdict": grounds[0].verdict if grounds else CONSISTENT,
-            "reason": grounds[0].text if grounds or not found else words.agreement(found),
-            "findings": tuple(each.text for each in grounds),
-            "named_chains": tuple(dict.fromkeys(name for each in grounds for name in each.chains)),
-            "witness": next(witnesses, None),
-            "error_bound": found.error_bound if found else np.nan,
-            "power": found.power[0] if found else np.nan,
-            "power_margin": found.power[1] if found else np.nan,
-            "max_rhat": usual.max_rhat if usual else np.nan,
-            "min_ess": usual.min_ess if usual else np.nan,
-            "notes": tuple(self.notes),
-            "states": states,
-            "target": target,
-            "evidence": found,
-            "usual": usual,
-        }
-
-
 def audit(
     draws: Any,
     target: Any,
@@ -140,18 +107,16 @@ def audit(
     >>> audit(draws, IndependentBits(5, p=0.35), independent=True).verdict
     'wrong'
     """
-    false_alarm, tolerance, rng = checked_settings(false_alarm, tolerance, seed)
+    hearing = Hearing(false_alarm, tolerance, seed)
     if not isinstance(independent, bool | np.bool_):
         raise InputError(f"independent must be True or False; got {independent!r}.")
     states, labels, target = intake.read(draws, target)
     quick = intake.quickened(target)
     if independent:
-        rows = states.reshape(-1, target.k)
-        hearing = hear_independent(rows, quick, intake.law_of(quick), false_alarm, tolerance, rng)
+        hearing.of_independent(states.reshape(-1, target.k), quick, intake.law_of(quick))
     else:
-        hearing = _hear_chains(states, labels, quick, false_alarm, tolerance, rng)
-    settings = {"labels": labels, "false_alarm": false_alarm, "independent": bool(independent)}
-    fields = hearing.closed(states, target, **settings)
+        hearing.of_chains(states, labels, quick)
+    fields = hearing.closed(states, target, labels=labels, independent=bool(independent))
     if hearing.evidence and hearing.evidence.convictions and not (independent or fields["witness"]):
         fields["reason"] += f" {words.SETTLED}"
     if len(states) > states.shape[1] > 1 and not independent:
@@ -160,91 +125,99 @@ def audit(
     return Audit(**fields)
 
 
-def checked_settings(
-    false_alarm: float, tolerance: float, seed: int
-) -> tuple[float, float, np.random.Generator]:
-    return (
-        in_interval("false_alarm", false_alarm, 1e-12, 0.1),
-        in_interval("tolerance", tolerance, 0, 0.25, "(]"),
-        np.random.default_rng([whole_number("seed", seed), STREAM]),
-    )
+class Hearing:
+    """An audit's settings and what it has found. The first note says how the draws were read."""
 
+    def __init__(self, false_alarm: float, tolerance: float, seed: int) -> None:
+        self.false_alarm = in_interval("false_alarm", false_alarm, 1e-12, 0.1)
+        self.tolerance = in_interval("tolerance", tolerance, 0, 0.25, "(]")
+        self.rng = np.random.default_rng([whole_number("seed", seed), STREAM])
+        self.notes: list[str] = []
+        self.grounds: list[Ground] = []
+        self.evidence: Evidence | None = None
+        self.usual: Diagnostics | None = None
 
-def hear_independent(
-    rows: np.ndarray,
-    target: Target,
-    law: Truth | None,
-    false_alarm: float,
-    tolerance: float,
-    rng: np.random.Generator,
-) -> Hearing:
-    hearing = Hearing([f"The {len(rows):,} draws were taken to be independent of one another."])
-    outside = whole.impossible(rows[None], keys_of(rows[None], target.space), target)[0]
-    if outside.any():
-        state = rows[outside.argmax()]
-        text = (
-            f"Draw {outside.argmax():,} is the state {named(state)}, where f = 0. In all, "
-            f"{outside.sum():,} of {len(rows):,} draws have f = 0."
-        )
-        hearing.grounds.append(Ground(WRONG, text, state=state))
-        return hearing
-    found = hearing.evidence = evidence.of_independent(rows, target, law, false_alarm, rng)
-    hearing.grounds += words.of_convictions(found) or words.of_doubts(found, tolerance)
-    if found.used < len(rows):
-        hearing.notes.append(f"To bound the work, {found.used:,} of them were checked.")
-    return hearing
+    def of_independent(self, rows: np.ndarray, target: Target, law: Truth | None) -> None:
+        self.notes.append(f"The {len(rows):,} draws were taken to be independent of one another.")
+        outside = whole.impossible(rows[None], keys_of(rows[None], target.space), target)[0]
+        if outside.any():
+            state = rows[outside.argmax()]
+            text = (
+                f"Draw {outside.argmax():,} is the state {named(state)}, where f = 0. In all, "
+                f"{outside.sum():,} of {len(rows):,} draws have f = 0."
+            )
+            self.grounds.append(Ground(WRONG, text, state=state))
+            return
+        found = evidence.of_independent(rows, target, law, self.false_alarm, self.rng)
+        self.evidence = found
+        self.grounds += words.of_convictions(found) or words.of_doubts(found, self.tolerance)
+        if found.used < len(rows):
+            self.notes.append(f"To bound the work, {found.used:,} of them were checked.")
 
+    def of_chains(self, states: np.ndarray, labels: tuple[str, ...], target: Target) -> None:
+        self.notes.append(f"The draws were read as (chains, draws, sites) = {states.shape}.")
+        keys = keys_of(states, target.space)
+        outside, first = whole.impossible(states, keys, target), whole.pilot_length(keys.shape[1])
+        stuck, copies = whole.stuck_chains(keys), whole.copied_chains(keys)
+        self.grounds += words.of_support(states, outside, labels)
+        self.grounds += *words.of_stuck(states, stuck, labels), *words.of_copies(copies, labels)
+        fit = ~outside[:, first:].max(axis=1)
+        fit[[*stuck, *copies]] = False
+        if keys.shape[1] > 1 and (keys[:, first:] == keys[:, -1:]).all():
+            since = "" if (keys == keys[:, -1:]).all() else " after their first quarter"
+            text = f"The chains never moved{since}. Chain {labels[0]} is at {named(states[0, -1])}."
+            self.grounds.append(Ground(NOT_MIXED, text, labels))
+            return
+        if (count := fit.sum() * (keys.shape[1] - first)) < CELLS:
+            text = f"There are {count} draws after the first quarter, and the checks need {CELLS}."
+            self.grounds += [] if self.grounds else [Ground(CANNOT_TELL, text)]
+            return
 
-def _hear_chains(
-    states: np.ndarray,
-    labels: tuple[str, ...],
-    target: Target,
-    false_alarm: float,
-    tolerance: float,
-    rng: np.random.Generator,
-) -> Hearing:
-    hearing = Hearing([f"The draws were read as (chains, draws, sites) = {states.shape}."])
-    keys = keys_of(states, target.space)
-    outside, first = whole.impossible(states, keys, target), whole.pilot_length(keys.shape[1])
-    stuck, copies = whole.stuck_chains(keys), whole.copied_chains(keys)
-    hearing.grounds += words.of_support(states, outside, labels)
-    hearing.grounds += *words.of_stuck(states, stuck, labels), *words.of_copies(copies, labels)
-    fit = ~outside[:, first:].max(axis=1)
-    fit[[*stuck, *copies]] = False
-    if keys.shape[1] > 1 and (keys[:, first:] == keys[:, -1:]).all():
-        since = "" if (keys == keys[:, -1:]).all() else " after their first quarter"
-        text = f"The chains never moved{since}. Chain {labels[0]} is at {named(states[0, -1])}."
-        hearing.grounds.append(Ground(NOT_MIXED, text, labels))
-        return hearing
-    if (count := fit.sum() * (keys.shape[1] - first)) < CELLS:
-        text = f"There are {count} draws after the first quarter, and the checks need {CELLS}."
-        hearing.grounds += [] if hearing.grounds else [Ground(CANNOT_TELL, text)]
-        return hearing
+        if not fit.all():
+            states, keys = states[fit], keys[fit]
+            self.notes.append(f"The checks use {fit.sum():,} of the {len(fit):,} chains.")
+        law, judged = intake.law_of(target, MOST_ENTRIES), states[:, first:]
+        found = evidence.of_chains(states, keys, target, law, self.false_alarm, self.rng)
+        usual = whole.usual_diagnostics(judged, target, evidence.affordable_draws(target))
+        self.evidence, self.usual = found, usual[0]
+        names = [label for label, kept in zip(labels, fit, strict=True) if kept]
+        doubts = words.of_doubts(found, self.tolerance)
+        slow = *words.of_pace(found, judged, doubts), *words.of_disagreement(found, *usual, names)
+        self.grounds += words.of_convictions(found) or slow or doubts
 
-    if not fit.all():
-        states, keys = states[fit], keys[fit]
-        hearing.notes.append(f"The checks use {fit.sum():,} of the {len(fit):,} chains.")
-    law = intake.law_of(target, MOST_ENTRIES)
-    found = evidence.of_chains(states, keys, target, law, false_alarm, rng)
-    usual = whole.usual_diagnostics(states[:, first:], target, evidence.affordable_draws(target))
-    hearing.evidence, hearing.usual = found, usual[0]
-    names = [label for label, kept in zip(labels, fit, strict=True) if kept]
-    slow = (
-        *words.of_pace(found, states[:, first:], tolerance),
-        *words.of_disagreement(found, *usual, names),
-    )
-    hearing.grounds += words.of_convictions(found) or slow or words.of_doubts(found, tolerance)
+        self.notes.append(f"The first {first:,} draws of each chain were set aside as burn-in.")
+        if found.used < count:
+            self.notes.append(f"To bound the work, {found.used:,} of the others were checked.")
+        if outside.any() and not (outside[:, 1:] > outside[:, :-1]).any():
+            self.notes.append(
+                f"{outside.sum():,} draws at the start of a chain have f = 0: drop them."
+            )
+        if not np.isnan(found.power[0]) and whole.never_stays(states):
+            self.notes.append(
+                f"Every step changes exactly one {found.marks.noun}. If proposals can be refused, "
+                "each refusal must be recorded as a repeat of the last draw."
+            )
 
-    hearing.notes.append(f"The first {first:,} draws of each chain were set aside as burn-in.")
-    if found.used < count:
-        hearing.notes.append(f"To bound the work, {found.used:,} of the others were checked.")
-    if outside.any() and not (outside[:, 1:] > outside[:, :-1]).any():
-        hearing.notes.append(
-            f"{outside.sum():,} draws at the start of a chain have f = 0: drop them."
-        )
-    if not np.isnan(found.power[0]) and whole.never_stays(states):
-        hearing.notes.append(
-            f"Every step changes exactly one {found.marks.noun}. If proposals can be refused, each "
-            "refusal must be recorded as a repeat of the last draw."
-        )
-    return hearing
+    def closed(self, states: np.ndarray, target: Target, **settings: Any) -> dict[str, Any]:
+        """The fields of an `Audit`."""
+        grounds = sorted(self.grounds, key=lambda each: words.GRAVEST_FIRST.index(each.verdict))
+        found, usual = self.evidence, self.usual
+        witnesses = (target.space.label(each.state) for each in grounds if each.state is not None)
+        return settings | {
+            "verdict": grounds[0].verdict if grounds else CONSISTENT,
+            "reason": grounds[0].text if grounds or not found else words.agreement(found),
+            "findings": tuple(each.text for each in grounds),
+            "named_chains": tuple(dict.fromkeys(name for each in grounds for name in each.chains)),
+            "witness": next(witnesses, None),
+            "error_bound": found.error_bound if found else np.nan,
+            "power": found.power[0] if found else np.nan,
+            "power_margin": found.power[1] if found else np.nan,
+            "max_rhat": usual.max_rhat if usual else np.nan,
+            "min_ess": usual.min_ess if usual else np.nan,
+            "false_alarm": self.false_alarm,
+            "notes": tuple(self.notes),
+            "states": states,
+            "target": target,
+            "evidence": found,
+            "usual": usual,
+        }

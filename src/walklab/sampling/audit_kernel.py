@@ -10,7 +10,7 @@ import numpy as np
 
 from walklab.chains.chain import Chain
 from walklab.errors import OutOfReach, whole_number
-from walklab.sampling.audit import FALSE_ALARM, TOLERANCE, Audit, checked_settings, hear_independent
+from walklab.sampling.audit import FALSE_ALARM, TOLERANCE, Audit, Hearing
 from walklab.sampling.auditing import intake
 from walklab.sampling.auditing.moves import exact, heat_bath, seed_from
 from walklab.sampling.auditing.verdict import CANNOT_TELL, Ground
@@ -75,8 +75,8 @@ def audit_kernel(
     >>> audit_kernel(redraw, wl.IndependentBits(3, p=0.4), replicas=1000).verdict
     'wrong'
     """
-    false_alarm, tolerance, rng = checked_settings(false_alarm, tolerance, seed)
-    target = intake.target_of(target, None)
+    hearing = Hearing(false_alarm, tolerance, seed)
+    target, rng = intake.target_of(target, None), hearing.rng
     quick = intake.quickened(target)
     chain = kernel(target.space, step, quick)
     try:
@@ -95,9 +95,9 @@ def audit_kernel(
     ends = _stepped(chain, starts, steps, rng)
     movement = _movement(starts, ends, quick, _usual_change(starts, quick, law, rng))
 
-    hearing = hear_independent(ends, quick, law, false_alarm, tolerance, rng)
+    hearing.of_independent(ends, quick, law)
     found = hearing.evidence
-    if found and not hearing.grounds and found.error_bound > tolerance * movement:
+    if found and not hearing.grounds and found.error_bound > hearing.tolerance * movement:
         text = (
             f"No check failed, but in {steps:,} steps the kernel changed the sites, or log f, only "
             f"{movement:.0%} as much as redrawing each site twice does, so an error would hardly "
@@ -105,8 +105,7 @@ def audit_kernel(
         )
         hearing.grounds.append(Ground(CANNOT_TELL, text))
     hearing.notes[0] = f"Each of {replicas:,} exact draws took {steps:,} steps. {NOT_MIXING}"
-    settings = {"labels": ("0",), "false_alarm": false_alarm, "independent": True}
-    fields = hearing.closed(ends[None], target, **settings)
+    fields = hearing.closed(ends[None], target, labels=("0",), independent=True)
     if not hearing.grounds:
         fields["reason"] = f"{fields['reason']} {hearing.notes[0]}"
     return KernelAudit(**fields, replicas=replicas, steps=steps, movement=movement)

@@ -5,7 +5,6 @@ estimated, and no rate of false alarms can be proved.
 """
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -88,23 +87,7 @@ class Checks:
         return int(np.argmax(np.where(among, np.abs(self.z), -1)))
 
 
-class Gauge(ABC):
-    """How far chance can take a difference of means."""
-
-    @abstractmethod
-    def means(self, drawn: np.ndarray, moved: np.ndarray) -> Means:
-        """From a row of values for each function."""
-
-    @abstractmethod
-    def limit(self, rate: float) -> float:
-        """The number of standard errors that a right sampler passes with probability `rate`."""
-
-    @abstractmethod
-    def margin(self, checks: Checks, exact: bool) -> np.ndarray | float:
-        """How far the miss of an event can fall short of the true one, at `CONFIDENCE`."""
-
-
-class Independent(Gauge):
+class Independent:
     """Given the two states of each pair, which of them is the draw is a fair coin."""
 
     def __init__(self, size: int) -> None:
@@ -127,7 +110,7 @@ class Independent(Gauge):
         return float(2 * SIGN_TAILS * ndtr(-abs(z)))
 
 
-class Batched(Gauge):
+class Batched:
     """The draws lie in order of *cells*: `grid[0]` groups of chains by `grid[1]` slices of time.
 
     A standard error is the largest of four, from batches of cells of different lengths and shapes,
@@ -195,6 +178,12 @@ class Batched(Gauge):
         by_time = misses.reshape(*self.grid, -1).swapaxes(0, 1).reshape(misses.shape)
         cuts = (misses, len(misses)), (misses, BATCHES), (misses, COARSE_BATCHES)
         return np.array([_spread(*cut) for cut in (*cuts, (by_time, COARSE_BATCHES))])
+
+
+#: How far chance can take a difference. `means` takes a row of values for each function. A right
+#: sampler passes `limit(rate)` standard errors with that probability. An event's miss falls short
+#: of the true one by at most `margin`, at `CONFIDENCE`.
+Gauge = Independent | Batched
 
 
 @outer

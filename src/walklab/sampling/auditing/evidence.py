@@ -74,8 +74,7 @@ def of_independent(
     states = states[rng.permutation(len(states))[:most]]
     first = pilot_length(len(states))
     new = _new_states(keys_of(states[:first], target.space), first)
-    drawn = Batch(states, target, Marks(target.space))
-    found = _checked(drawn, target, law, new, Independent(len(states)), rate, rng)
+    found = _checked(Batch(states, target), law, new, Independent(len(states)), rate, rng)
     return replace(found, convictions=clearest_first([(c, c.failed) for c in found.checks]))
 
 
@@ -91,9 +90,9 @@ def of_chains(
     first = pilot_length(keys.shape[1])
     judged = states[:, first:]
     chain, time, cell, grid = _chosen(len(keys), judged.shape[1], affordable_draws(target), rng)
-    drawn = Batch(judged[chain, time], target, Marks(target.space))
+    drawn = Batch(judged[chain, time], target)
     gauge = Batched(cell, grid, np.array([drawn.log_f, drawn.total]))
-    found = _checked(drawn, target, law, _new_states(keys[:, :first], 0), gauge, rate, rng)
+    found = _checked(drawn, law, _new_states(keys[:, :first], 0), gauge, rate, rng)
     found = replace(found, used=min(len(chain), len(keys) * judged.shape[1]))
     sweep = sweep_length(judged) if any(c.failed.any() for c in found.checks) else 1
     if judged.shape[1] < LONG_CHAIN * sweep or judged[..., 0].size < CELLS * sweep:
@@ -105,7 +104,7 @@ def of_chains(
     # The other move serves only where f forbids every change of one site.
     move = next((c.move for c in found.checks if c.means.error.any()), found.checks[0].move)
     checks, places = [c for c in found.checks if c.move is move], np.array([chain, time])
-    convictions, pace = tried(checks, judged, places, drawn, target, gauge, rate, rng)
+    convictions, pace = tried(checks, judged, places, drawn, gauge, rate, rng)
     return replace(found, convictions=convictions, pace=pace)
 
 
@@ -143,18 +142,17 @@ def _new_states(known: np.ndarray, first: int) -> Family:
 
 def _checked(
     drawn: Batch,
-    target: Target,
     law: Truth | None,
-    new_states: Family,
+    new: Family,
     gauge: Gauge,
     rate: float,
     rng: np.random.Generator,
 ) -> Evidence:
-    marks, checks = Marks(target.space), []
+    target, checks = drawn.target, []
     local, far = moves.heat_bath(target), moves.exact(law) if law else moves.mirror(target)
     for move in local, far:
-        moved = Batch(move.partners(drawn.states, rng), target, marks)
-        for family in *families(drawn, moved, marks), *[new_states] * (move is far):
+        moved = Batch(move.partners(drawn.states, rng), target)
+        for family in *families(drawn, moved), *[new] * (move is far):
             values = family.values(drawn), family.values(moved)
             count, events = max(family.among, len(values[0])), values[0].dtype == bool
             share, means = SHARES[events] / (2 * count), gauge.means(*values)
@@ -169,8 +167,8 @@ def _checked(
     bounded = [c for c in checks if c.events and (law is None or c.move is far)]
     bound = max(float(np.max(np.abs(c.miss) + gauge.margin(c, bool(law)))) for c in bounded)
     kinds = law is not None, law is None and moves.has_one_mode(target)
-    size = len(drawn.states)
-    return Evidence(marks, size, drawn, bounded[0].partners, *kinds, checks, min(bound, 1.0), power)
+    size, reference = len(drawn.states), bounded[0].partners
+    return Evidence(drawn.marks, size, drawn, reference, *kinds, checks, min(bound, 1.0), power)
 
 
 def _power(rises: np.ndarray, averages: Checks, gauge: Gauge) -> tuple[float, float]:

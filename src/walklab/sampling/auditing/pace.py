@@ -8,7 +8,6 @@ from scipy.fft import irfft, next_fast_len, rfft
 from scipy.linalg import eigh
 
 from walklab.sampling.auditing.quantities import Batch, Marks
-from walklab.sampling.targets.target import Target
 
 LAGS = 32
 FAIR_SHARE = 0.55  # of the variance of the change that the move makes
@@ -40,7 +39,6 @@ def pace(
     states: np.ndarray,
     places: np.ndarray,
     partners: Batch,
-    target: Target,
     pairs: np.ndarray,
     rng: np.random.Generator,
 ) -> Pace:
@@ -49,14 +47,14 @@ def pace(
     `places` has the chain and the time of the draw that each of the `partners` belongs to.
     """
     # The lag is even, since a step may undo the last.
-    marks, length = Marks(target.space), states.shape[1]
+    marks, length = partners.marks, states.shape[1]
     lag = 2 * max(length // (2 * LAGS), 1)
     rows = np.unique(places[0] * length + places[1], return_index=True)[1]
     rows = rng.permutation(rows[places[1, rows] < length - lag])
     rows = np.sort(rows[: MOST_DRAWS if pairs.size else GLANCED_DRAWS])
     chain, time = places[:, rows]
     ends = states[chain, time], states[chain, time + lag], partners.states[rows]
-    batches = [Batch(each, target, marks) for each in ends]
+    batches = [Batch(each, partners.target) for each in ends]
     heights = np.concatenate([batch.log_f for batch in batches])
     scale = max(np.ptp(heights) / WIDEST, 1)
 

@@ -74,8 +74,9 @@ class Marks:
 class Batch:
     """Some states, with what the families are made from."""
 
-    def __init__(self, states: np.ndarray, target: Target, marks: Marks) -> None:
-        self.states, self.space, self.log_f = states, target.space, target(states)
+    def __init__(self, states: np.ndarray, target: Target) -> None:
+        self.states, self.target, self.log_f = states, target, target(states)
+        self.marks = marks = Marks(target.space)
         self.marked = marks.of(states)
         #: By value and state, how many sites have it.
         values = np.unique(marks.values).astype(np.int64)
@@ -84,7 +85,7 @@ class Batch:
 
     @cached_property
     def keys(self) -> np.ndarray:
-        return keys_of(self.states, self.space)
+        return keys_of(self.states, self.target.space)
 
     @cached_property
     def packed(self) -> np.ndarray:
@@ -106,12 +107,11 @@ class Family:
     marks: tuple[np.ndarray, ...] = ()
 
 
-def families(drawn: Batch, moved: Batch, marks: Marks) -> Iterator[Family]:
+def families(drawn: Batch, moved: Batch) -> Iterator[Family]:
     """Averages, each site, each pair of sites, levels of log f and of the total, and states."""
+    marks, each = drawn.marks, np.arange(len(drawn.marks))
     yield _averages(drawn, moved, marks)
-    yield Family(
-        f"each {marks.noun}", marks.say, lambda batch: batch.marked, 0, (np.arange(len(marks)),)
-    )
+    yield Family(f"each {marks.noun}", marks.say, lambda batch: batch.marked, marks=(each,))
     if marks.sites[-1] > 0:
         yield _pairs(drawn, moved, marks)
     yield _levels(drawn, moved, marks)

@@ -15,8 +15,7 @@ import numpy as np
 
 from walklab.sampling.auditing.checks import Batched, Checks
 from walklab.sampling.auditing.pace import GLANCED_DRAWS, Pace, pace
-from walklab.sampling.auditing.quantities import MIXER, Batch, Marks, keys_of
-from walklab.sampling.targets.target import Target
+from walklab.sampling.auditing.quantities import MIXER, Batch, keys_of
 
 SUSPECTS, NEAREST_MARKS, NEIGHBOURS = 4, 512, 2
 WINDOWS = 12, 8, 4  # sites whose patterns are followed, if whole states do not recur
@@ -42,7 +41,6 @@ def tried(
     states: np.ndarray,
     places: np.ndarray,
     drawn: Batch,
-    target: Target,
     gauge: Batched,
     rate: float,
     rng: np.random.Generator,
@@ -51,12 +49,12 @@ def tried(
 
     `places` has the chain and the time of each state that was `drawn` for checking.
     """
-    move, partners, marks = checks[0].move, checks[0].partners, Marks(target.space)
+    move, partners, target = checks[0].move, checks[0].partners, drawn.target
     suspects = [(c, c.failed & c.means.trusted) for c in checks if any(c.failed & c.means.trusted)]
     if not suspects:
-        return [], pace(states, places, partners, target, np.empty((2, 0), int), rng)
-    pairs = _pairs_around(suspects, partners, target)
-    inside = _ground(drawn, marks.sites[pairs.T.ravel()], target, gauge)
+        return [], pace(states, places, partners, np.empty((2, 0), int), rng)
+    pairs = _pairs_around(suspects, partners)
+    inside = _ground(drawn, drawn.marks.sites[pairs.T.ravel()], gauge)
     home = inside(drawn.states, EVERY)
     # Enough partners must stay on the ground, or a sampler that is far off would have none left.
     some = np.flatnonzero(home)[:: 1 + home.sum() // TRIAL_DRAWS]
@@ -64,12 +62,12 @@ def tried(
         if inside(move.partners(drawn.states[some], rng), some).mean() >= STAYING:
             break
         move = move.shorter
-    partners = Batch(move.partners(drawn.states, rng), target, marks)
-    if not (found := pace(states, places, partners, target, pairs, rng)).kept:
+    partners = Batch(move.partners(drawn.states, rng), target)
+    if not (found := pace(states, places, partners, pairs, rng)).kept:
         return [], found
     # The refusal is the same from both ends, so the move still keeps the target.
     allowed = home & inside(partners.states, EVERY)
-    partners = Batch(np.where(allowed[:, None], partners.states, drawn.states), target, marks)
+    partners = Batch(np.where(allowed[:, None], partners.states, drawn.states), target)
     limit, remaining = gauge.limit(2 * rate / sum(marked.sum() for _, marked in suspects)), []
     for each, marked in suspects:
         again = replace(each, means=gauge.means(*map(each.family.values, (drawn, partners))))
@@ -77,11 +75,11 @@ def tried(
     return clearest_first(remaining), found
 
 
-def _pairs_around(suspects: list[Marked], partners: Batch, target: Target) -> np.ndarray:
+def _pairs_around(suspects: list[Marked], partners: Batch) -> np.ndarray:
     """Marks, outwards from the most suspect, each with the few that f ties it to most: two rows."""
     marked = partners.marked[:, :: 1 + len(partners.total) // (4 * GLANCED_DRAWS)]
     centred = marked - marked.mean(axis=1, keepdims=True, dtype=np.float32)
-    influences = target.influences() if target.space.binary else None
+    influences = partners.target.influences() if partners.marks.binary else None
     blame, pairs = np.zeros(len(marked)), []
     for checks, failed in suspects:
         for about in checks.family.marks:
@@ -97,13 +95,14 @@ def _pairs_around(suspects: list[Marked], partners: Batch, target: Target) -> np
     return np.array([*dict.fromkeys(map(tuple, pairs))]).T
 
 
-def _ground(drawn: Batch, sites: np.ndarray, target: Target, gauge: Batched) -> Inside:
+def _ground(drawn: Batch, sites: np.ndarray, gauge: Batched) -> Inside:
     """log f must be in the range that is often reached, and the total and the state have been seen.
 
     Only the other half of a chain's own run counts, or every draw would vouch for itself. If states
     do not recur, the pattern of the first few `sites` stands in for the state.
     """
-    half, order = (2 * gauge.cell // gauge.grid[1]).astype(np.uint64), [*dict.fromkeys(sites)]
+    target, order = drawn.target, [*dict.fromkeys(sites)]
+    half = (2 * gauge.cell // gauge.grid[1]).astype(np.uint64)
 
     def seen(own: np.ndarray, asked: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
         known = own.astype(np.uint64) * MIXER + half

@@ -89,7 +89,7 @@ def of_convictions(found: Evidence) -> list[Ground]:
     return [Ground(WRONG, _failure(*conviction)) for conviction in found.convictions]
 
 
-def of_pace(found: Evidence, states: np.ndarray, tolerance: float) -> Iterator[Ground]:
+def of_pace(found: Evidence, states: np.ndarray, doubts: list[Ground]) -> Iterator[Ground]:
     """Places that the target favours and the chains keep out of."""
     pace, noun = found.pace, found.marks.noun
     if pace and not pace.kept and (frozen := _frozen(found, states)):
@@ -100,7 +100,7 @@ def of_pace(found: Evidence, states: np.ndarray, tolerance: float) -> Iterator[G
         yield Ground(NOT_MIXED, text)
     for checks, j in clearest_first([(c, c.failed & _starved(c)) for c in found.checks])[:1]:
         yield Ground(NOT_MIXED, f"The chains miss part of the target. {_failure(checks, j)}")
-    if pace and not pace.kept and (not found.exact or of_doubts(found, tolerance)):
+    if pace and not pace.kept and (doubts or not found.exact):
         text = (
             f"The chains are slow to change {pace.quantity}. Even a right sampler can be trapped "
             "like that; `audit_kernel` tells whether yours keeps the target."
