@@ -170,6 +170,21 @@ def test_independent_proposals_that_miss_the_best_states_are_not_wrong():
         assert audit(draws, target).verdict in {"not mixed", "cannot tell"}
 
 
+# Each of these runs is called wrong if one of the rule's guards is taken away.
+@pytest.mark.parametrize(("beta", "seed"), [(0.6, 1), *((0.35, s) for s in (0, 18, 223, 500, 725))])
+def test_independent_proposals_that_seldom_reach_a_tail_are_not_wrong(beta, seed):
+    target = wl.Ising(ring(range(60)), beta)
+    draws = others.independence_sampler(target, np.zeros(60), 2000, 1, seed, thin=10)
+    assert audit(draws, target).verdict in {"not mixed", "cannot tell"}
+
+
+def test_domains_that_are_still_growing_are_not_wrong(monkeypatch):
+    monkeypatch.setattr("walklab.sampling.audit.MOST_ENTRIES", 1)  # Exact draws only take time.
+    problem = ising(others.torus(12), 0.6)
+    draws = run(problem, 64, 256, thin=144, heat_bath=True)
+    assert audit(draws, problem.target).verdict == "not mixed"
+
+
 @pytest.mark.parametrize("move", [others.SWAP, others.DOUBLE])
 @pytest.mark.parametrize("rare", [0, 1e-5])
 def test_moves_that_conserve_something_are_not_mixed(move, rare):

@@ -68,7 +68,9 @@ def tried(
     # The refusal is the same from both ends, so the move still keeps the target.
     allowed = home & inside(partners.states, EVERY)
     partners = Batch(np.where(allowed[:, None], partners.states, drawn.states), target)
-    limit, remaining = gauge.limit(2 * rate / sum(marked.sum() for _, marked in suspects)), []
+    # The suspects are the unluckiest of many checks, so even a lone one must pass the least limit.
+    limit = gauge.limit(2 * rate / sum(marked.sum() for _, marked in suspects))
+    limit, remaining = max(limit, min(each.limit for each in checks)), []
     for each, marked in suspects:
         again = replace(each, means=gauge.means(*map(each.family.values, (drawn, partners))))
         remaining.append((each, marked & (again.z * np.sign(each.z) > limit)))
@@ -96,7 +98,7 @@ def _pairs_around(suspects: list[Marked], partners: Batch) -> np.ndarray:
 
 
 def _ground(drawn: Batch, sites: np.ndarray, gauge: Batched) -> Inside:
-    """log f must be in the range that is often reached, and the total and the state have been seen.
+    """log f and the total must be in ranges often reached, and the total and the state be seen.
 
     Only the other half of a chain's own run counts, or every draw would vouch for itself. If states
     do not recur, the pattern of the first few `sites` stands in for the state.
@@ -112,11 +114,12 @@ def _ground(drawn: Batch, sites: np.ndarray, gauge: Batched) -> Inside:
         patterns = keys_of(drawn.states[:, window], target.space)
         if seen(patterns, patterns, EVERY).mean() >= RECURRING:
             break
-    low, high = gauge.often_reached(drawn.log_f)
+    low, high = np.transpose([gauge.often_reached(each) for each in (drawn.log_f, drawn.total)])
 
     def inside(states: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-        ranged = np.abs(target(states) - (low + high) / 2) < (high - low) / 2 + 1e-9
+        levels = np.column_stack([target(states), totals := states.sum(axis=1)])
+        ranged = (np.abs(levels - (low + high) / 2) < (high - low) / 2 + 1e-9).all(axis=1)
         known = seen(patterns, keys_of(states[:, window], target.space), rows)
-        return ranged & known & seen(drawn.total, states.sum(axis=1), rows)
+        return ranged & known & seen(drawn.total, totals, rows)
 
     return inside
