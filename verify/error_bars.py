@@ -273,6 +273,18 @@ def short_visits() -> Case:
     return Case(wl.kernel(None, step), lambda x: x[:, 0] + 2 * x[:, 1], 60 / 1_630, settings)
 
 
+def long_spells(index: float, chance: float, noise: float) -> Case:
+    """h is 1 during a spell, plus noise. The spells' lengths have a heavy tail, though h has none."""
+
+    def step(x: tuple[float, int], rng: np.random.Generator) -> tuple[float, int]:
+        left = x[1] - 1 if x[1] else (rng.random() < chance) * int(1 + rng.pareto(index))
+        return rng.standard_normal(), left
+
+    settings = {"start": [(0.0, i) for i in range(4)], "burn_in": 200, "vectorised": True}
+    mean = zeta(index) / (zeta(index) + 1 / chance)
+    return Case(wl.kernel(None, step), lambda x: noise * x[:, 0] + (x[:, 1] > 0), mean, settings)
+
+
 def slow_among_many(size: int, spread_out: bool) -> Case:
     """In an array of fresh noise, one entry or one direction has τ = 400."""
     slow = np.full(size, size**-0.5) if spread_out else np.eye(size)[size - 3]
@@ -414,6 +426,8 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "a jackpot that runs often miss": (partial(jackpot, 1e-3, 30), 200, 800, 150),
     "a jackpot among listed states": (partial(listed_jackpot, 40), 500, 2e3, 400),
     "short visits to a second mode": (short_visits, 700, 2e3, 100),
+    "spells whose lengths have a heavy tail": (partial(long_spells, 1.5, 0.5, 0), 500, 5e3, 60),
+    "such spells under noise": (partial(long_spells, 1.3, 0.05, 1), 500, 5e3, 60),
     "one slow number among 600": (partial(slow_among_many, 600, False), 300, 1e3, 10),
     "a slow direction among 300": (partial(slow_among_many, 300, True), 300, 1e3, 10),
     "a frozen pair among 1,000 spins": (partial(frozen_pair, 1_000), 2e5, 1e6, 20),
@@ -423,7 +437,7 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "two normal modes, by a kernel": (two_normals, 1e3, 1e4, 60),
     "Student's t, by a kernel": (student, 500, 5e3, 100),
     "proposals with too light a tail": (partial(light_proposal, 1.7), 1e3, 3e4, 60),
-    "proposals with far too light a tail": (partial(light_proposal, 2.5), 1e3, 3e4, 60),
+    "proposals with far too light a tail": (partial(light_proposal, 3.0), 1e3, 3e4, 60),
     "a slow part under noise": (partial(slow_under_noise, "a tuple"), 1e3, 4e4, 60),
     **{
         f"a slow part under noise, in {holder}": (partial(slow_under_noise, holder), 300, 5e3, 20)

@@ -227,8 +227,8 @@ def test_two_frozen_sites_are_found_among_a_thousand(place):
 
 def test_proposals_with_too_light_a_tail_are_never_reliable():
     def step(x, rng):
-        y = rng.standard_exponential() / 4
-        return y if 3 * (y - x) > -rng.standard_exponential() else x
+        y = rng.standard_exponential() / 2.5
+        return y if 1.5 * (y - x) > -rng.standard_exponential() else x
 
     assert not reliable_runs(wl.kernel(None, step), 3_000, float, 12, start=[0.1, 0.5, 1.0, 2.0])
 

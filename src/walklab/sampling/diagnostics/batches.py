@@ -94,10 +94,9 @@ class Batches:
         return np.exp(log_weights - np.nan_to_num(self._scale))
 
     def shares(self, about: np.ndarray, length: int) -> np.ndarray:
-        """A row for each batch, of up to `length` in a series: its part in (mean − `about`)."""
+        """The parts of (mean − `about`), by series, up to `length` batches, and entry."""
         sums, totals = _merged(self._sums, length), _merged(self._totals, length)
-        parts = (sums - totals[..., None] * (about - self._origin)) / totals.sum()
-        return parts.reshape(-1, len(about))
+        return (sums - totals[..., None] * (about - self._origin)) / totals.sum()
 
     def spread(self, most: int = BATCHES) -> Spread:
         """What the sums show once neighbouring batches are merged into about `most`."""

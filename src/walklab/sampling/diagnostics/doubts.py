@@ -24,7 +24,7 @@ SHORT = "The chains are too short for their autocorrelation, or disagree: raise 
 BIASED = "The mean is biased by where the chains started: raise burn_in."
 CONSTANT = "h, or an entry of it, never varied, so its error is unknown."
 SELDOM = "h, or an entry of it, varied too seldom, or in a few huge jumps: raise T."
-HEAVY = "h, or an entry of it, has a heavy tail: rare values or stays move its mean. Raise T."
+HEAVY = "Rare, large values of h, or long stays in a few states, may move the mean: raise T."
 IN_STEP = "The chain is periodic, or nearly so, and thin is in step with it: use thin=1, or lazy."
 MISSED = "The draws do not fit the law of h, so the chains have missed a part of it: raise T."
 SLOWER = (

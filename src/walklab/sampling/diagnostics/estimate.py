@@ -21,7 +21,7 @@ from walklab.sampling.diagnostics.batches import Batches, Spread
 from walklab.sampling.diagnostics.diagnose import stay_lengths
 from walklab.sampling.diagnostics.observables import Observable
 from walklab.sampling.diagnostics.repeats import repeated
-from walklab.sampling.diagnostics.scouts import Scouting
+from walklab.sampling.diagnostics.scouts import PROBED_DRAWS, Scouting
 from walklab.sampling.exact.run_error import listed_error
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import BLOCK_BYTES, Kept, Stream
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LOOKS_PER_TIME = 8  # at h, in each autocorrelation time of a repeat
+HIDDEN = 3  # h hides a probe that is so many times slower than itself.
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
 KEPT_CHAINS, KEPT_DRAWS, KEPT_BYTES = 16, 1 << 16, 1 << 24
@@ -200,7 +201,8 @@ class Survey:
         run, sampler = self._run, as_sampler(self._run.chain)
         reason, swing = self._doubt_of_period(seen)
         # Where some states hold the chain for long, one that it missed may hold it longer still.
-        longest = stay_lengths(sampler.comparable(self._kept.values)).max() * self._kept.stride
+        longest = int(stay_lengths(sampler.comparable(self._kept.values)).max())
+        longest = max((longest - 1) * self._kept.stride, 1)
         stay = 1.5 * np.sqrt(seen.variance) * longest / (run.chains * run.draws)
         bias = np.sqrt(check.bias**2 + swing**2 + stay**2)
         check = check._replace(evidence=doubts.SCOUTS, bias=bias)
@@ -208,15 +210,27 @@ class Survey:
             return check._replace(reason=reason)
         times = run.steps * seen.error**2 / seen.variance
         scouting = Scouting(run, self._kept, self._h, float(times.max()))
-        reason, bounded = scouting.doubt(), self._h.marginals and self._reweight is None
-        if reason or (bounded and not doubts.lopsided(seen)):
+        # Marginals have no tail. Only rare events, or long stays, could hide a part of their error.
+        plain = self._h.marginals and self._reweight is None and not doubts.lopsided(seen)
+        if (reason := scouting.doubt()) or (plain and (longest - 1) * run.thin < times.min()):
             return check._replace(reason=reason)
-        stride = int(times.min() / LOOKS_PER_TIME / run.thin) | 1
-        stretches = run.draws // max(round(scouting.slowest_time() / run.thin), 1)
+        return self._repeated(seen, check, scouting, times)
+
+    def _repeated(
+        self, seen: Spread, check: doubts.Check, scouting: Scouting, times: np.ndarray
+    ) -> doubts.Check:
+        run, slowest = self._run, scouting.slowest_time()
+
+        def again() -> Batches | None:
+            more = run.continued(int(times.min() / LOOKS_PER_TIME / run.thin) | 1)
+            if slowest < HIDDEN * times.max():
+                return self._summed(more)
+            batches = self._summed(more, (kept := Kept(more, PROBED_DRAWS, KEPT_CHAINS)).add)
+            return batches if scouting.mixes(kept.values) else None
+
+        stretches = run.draws // max(round(slowest / run.thin), 1)
         try:
-            found = repeated(
-                self.batches, seen, lambda: self._summed(run.continued(stride)), stretches
-            )
+            found = repeated(self.batches, seen, again, stretches)
         except InputError as error:
             return check._replace(reason=f"A repeat of the run, to check it, failed. {error}")
         return doubts.by_repeats(seen, check, found)

@@ -2,10 +2,14 @@
 
 A run that missed them has too small a mean and too small an error, and no test of its own draws
 can tell: they are also the likely draws of an h that has none. So the chains go on. Suppose that
-m runs have met no stretch that moves a run's mean by more than s. Then larger stretches come
+m runs have met no stretch of draws that moves a run's mean by more than s. Then larger ones come
 fewer than 3/m times in a run, with 95% confidence. If their sizes follow a power law of index a,
 they average s·a/(a − 1), and add at most 3s·a/((a − 1)m) to the mean. The run is repeated until
 that is a small part of its standard error.
+
+A bounded h has no large stretches, but it may have long spells, in which it stays on one side of
+its mean. These count in the same way. Where their sizes have a heavy tail, each repeat tends to
+bring a larger one, which asks for more repeats, until the run is given up.
 """
 
 from collections.abc import Callable
@@ -13,12 +17,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from walklab.sampling.diagnostics.batches import LONG_NOISE, Batches, Spread
+from walklab.sampling.diagnostics.batches import FINE_BATCHES, LONG_NOISE, Batches, Spread
 
 #: Runs for each standard error in s. What is left is then 0.7 standard errors at a = 1.1, and
 #: 0.2 at a = 1.5. No more than this many are made.
 RUNS_PER_ERROR = 48
-EXCURSIONS = 256  # Batches so few to a run show a long stay, which short ones cut into pieces.
+LONG_STRETCHES = 256  # to a run. They show an excursion that noise hides in short ones.
+MOST_MEMORY = 2.5  # stretches. Those of a chain with only one time scale have less than 2.
+SPELL_WEIGHT = 1 / 3  # By chance alone, the largest spell is three times the largest stretch.
 
 
 class Repeats(NamedTuple):
@@ -35,35 +41,42 @@ class Repeats(NamedTuple):
 
 
 def repeated(
-    first: Batches, seen: Spread, again: Callable[[], Batches], stretches: int
+    first: Batches, seen: Spread, again: Callable[[], Batches | None], stretches: int
 ) -> Repeats | None:
-    """None if a stretch moved the mean by more than a standard error.
+    """None if too many runs would be needed, or if `again` finds fault with one.
 
     `seen` is the spread of the `first` run, and `again` makes another. A chain of each is cut into
-    `stretches` stretches, which should be about independent.
+    at most `stretches` stretches, and into fewer if those are far from independent.
     """
-    lengths = stretches, min(stretches, EXCURSIONS // first.series)
+    while stretches > 1:
+        squares = np.square(first.shares(seen.mean, stretches)).sum(axis=(0, 1))
+        if (seen.error**2 <= MOST_MEMORY * squares).all():
+            break
+        stretches //= 2
+    lengths = stretches, min(stretches, LONG_STRETCHES // first.series)
 
     def shares(run: Batches) -> list[np.ndarray]:
         return [run.shares(seen.mean, length) for length in lengths]
 
-    def runs_needed(short: np.ndarray) -> float:
+    def runs_needed(run: Batches, short: np.ndarray) -> float:
+        finest = run.shares(seen.mean, FINE_BATCHES)
+        spells = [_largest_spell(sign * part) for part in (finest, short) for sign in (1, -1)]
+        largest = np.fmax(np.abs(short).max(axis=(0, 1)), SPELL_WEIGHT * np.max(spells, axis=0))
         with np.errstate(divide="ignore"):
-            return RUNS_PER_ERROR * float((np.abs(short).max(axis=0) / seen.error).max())
+            return RUNS_PER_ERROR * float((largest / seen.error).max())
 
     parts = shares(first)
-    extremes = [(part.min(axis=0), part.max(axis=0)) for part in parts]
-    needed, spreads = runs_needed(parts[0]), [seen]
+    extremes = [(part.min(axis=(0, 1)), part.max(axis=(0, 1))) for part in parts]
+    needed, spreads = runs_needed(first, parts[0]), [seen]
     unmet = np.zeros((len(lengths), len(seen.mean)))
     while len(spreads) < needed:
-        if needed > RUNS_PER_ERROR:
+        if needed > RUNS_PER_ERROR or (run := again()) is None:
             return None
-        spreads.append((run := again()).spread())
+        spreads.append(run.spread())
         parts = shares(run)
-        unmet += [
-            beyond(part, *ends).sum(axis=0) for part, ends in zip(parts, extremes, strict=True)
-        ]
-        needed = max(needed, runs_needed(parts[0]))
+        for total, part, (lowest, highest) in zip(unmet, parts, extremes, strict=True):
+            total += (part - part.clip(lowest, highest)).sum(axis=(0, 1))
+        needed = max(needed, runs_needed(run, parts[0]))
     pooled = [(each.mean, each.variance, each.error**2, each.long_error**2) for each in spreads]
     mean, variance, square, long_square = np.mean(pooled, axis=0)
     error = np.fmax(np.sqrt(square), np.sqrt(long_square) / LONG_NOISE)
@@ -71,6 +84,7 @@ def repeated(
     return Repeats(mean, variance, error, unmet, len(spreads))
 
 
-def beyond(values: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
-    """How far each value lies outside a range, with its sign."""
-    return values - values.clip(lowest, highest)
+def _largest_spell(shares: np.ndarray) -> np.ndarray:
+    """For each entry, the largest sum of positive shares in a row."""
+    climb = np.cumsum(shares.clip(0), axis=1)
+    return (climb - np.maximum.accumulate(climb * (shares <= 0), axis=1)).max(axis=(0, 1))

@@ -13,7 +13,7 @@ from walklab.errors import InputError
 from walklab.progress import announce
 from walklab.sampling.diagnostics.contents import MOST_NUMBERS, MOST_PARTS, bring_sealed_parts
 from walklab.sampling.diagnostics.observables import Observable
-from walklab.sampling.diagnostics.probes import Probes
+from walklab.sampling.diagnostics.probes import Probed, Probes
 from walklab.sampling.exact.truth import truth
 from walklab.sampling.oracle import frozen
 from walklab.sampling.samplers.sampler import Runnable, as_sampler
@@ -89,10 +89,14 @@ class Scouting:
             stride, memory = 1, self._probes.measured(closer).memory.max()
         return max(self._time, (memory >= CLEAR_MEMORY) * memory * stride * self._steps_apart)
 
+    def mixes(self, states: np.ndarray) -> bool:
+        """Whether these later draws, by chain, mix in every probe too."""
+        return _mixed(states, self._probes.measured(states))
+
     def doubt(self) -> str:
         """Why the run's error cannot be trusted, or ""."""
         run, sampler, late = self._run, self._sampler, self._late[:, :: self._stride]
-        if late.shape[0] * late.shape[1] < FEWEST_EFFECTIVE * self._seen.memory.max():
+        if not _mixed(late, self._seen):
             return SLOW + RECORDS * (late.dtype == object)
         if late.dtype == object and bring_sealed_parts(self._early[:, :: self._stride], late):
             return SEALED
@@ -126,6 +130,10 @@ class Scouting:
         # A scout is judged by its mean over a window of time, which varies less than one draw does.
         margin = NEAR * deviation * np.sqrt(1 / LOOKS + 3 * times / deadlines) + 1e-9 * np.abs(mean)
         return (mean - margin, mean + margin), deadlines
+
+
+def _mixed(states: np.ndarray, seen: Probed) -> bool:
+    return bool(states.shape[0] * states.shape[1] >= FEWEST_EFFECTIVE * seen.memory.max())
 
 
 def _lost_scout(
