@@ -274,7 +274,7 @@ def short_visits() -> Case:
 
 
 def long_spells(index: float, chance: float, noise: float) -> Case:
-    """h is 1 during a spell, plus noise. The spells' lengths have a heavy tail, though h has none."""
+    """h is 1 during a spell, plus noise. It has no heavy tail, but the lengths of spells do."""
 
     def step(x: tuple[float, int], rng: np.random.Generator) -> tuple[float, int]:
         left = x[1] - 1 if x[1] else (rng.random() < chance) * int(1 + rng.pareto(index))

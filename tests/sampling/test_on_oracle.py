@@ -153,6 +153,14 @@ def test_a_lazy_sequence_that_repeats_is_refused_or_doubted_unless_it_counts():
     assert draws(CountedCopies, 10**9, 1_000).mean() == pytest.approx(0.5, abs=0.04)
 
 
+@pytest.mark.filterwarnings("ignore:The Oracle's lazy sequences")
+@pytest.mark.parametrize("kind", [Copies, CountedCopies])
+def test_an_estimate_is_not_reliable_if_a_move_went_unchecked_for_repeats(kind):
+    chain = wl.metropolis(Oracle(lambda state: kind(state, 10**9), 2 * 10**9, start=0), lambda _: 0)
+    found = estimate(chain, 500, float)
+    assert (found.reliable, "`count`" in found.reason) == (kind is CountedCopies, kind is Copies)
+
+
 @pytest.mark.parametrize("rule", ["metropolis", "degree-corrected", "heat-bath"])
 def test_a_finite_oracle_is_listed_for_an_exact_answer(rule):
     oracle = Oracle(NEIGHBOURS.__getitem__, 3, draw=lambda rng: int(rng.integers(5)))

@@ -72,7 +72,9 @@ class Ways:
     """Counts the ways from one state to another and back, where `list.count` does not settle it."""
 
     def __init__(self) -> None:
-        self._reads, self._warned = FIRST_READS, False
+        self._reads = FIRST_READS
+        #: Why the moves so far may not have the right law, or "".
+        self.doubt = ""
 
     def permit(
         self, u: Any, around: Sequence[Any], v: Any, beyond: Sequence[Any], rng: np.random.Generator
@@ -81,9 +83,9 @@ class Ways:
         if lazy := any(_is_lazy(each) and not _counts_itself(each) for each in (around, beyond)):
             reads = len(around) + len(beyond)
             if reads > self._reads and rng.random() * reads > SHORT:
-                if not self._warned:
+                if not self.doubt:
                     warnings.warn(UNREAD, stacklevel=2)
-                self._warned = True
+                self.doubt = UNREAD
                 return True
             self._reads -= reads
         forth, back = _times(v, around, u), _times(u, beyond, v)

@@ -139,6 +139,9 @@ class OracleSampler(Sampler):
     def queries(self) -> int | None:  # type: ignore[override]
         return None if self._asked is None else len(self._asked)
 
+    def doubt_of_law(self) -> str:
+        return self._ways.doubt
+
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         self._ways = Ways()
         return PythonRun(self, self._path, starts, streams)
