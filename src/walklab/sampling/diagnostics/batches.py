@@ -17,7 +17,7 @@ from walklab.native.threads import in_parallel, threads
 
 BATCHES = 1_024  # over all chains
 FEWEST_BATCHES, MOST_SUMS = 64, 1 << 21  # An h with very many entries gets fewer batches.
-FINE_BATCHES, FINE_SUMS = 1 << 16, 1 << 20  # One with few has its batches kept in finer pieces.
+FINE_BATCHES, FINE_SUMS = 1 << 18, 1 << 20  # One with few has its batches kept in finer pieces.
 PARTS = 16  # A series has at least this many batches, and the first of these parts is its opening.
 LONG_BATCHES = 32
 LONG_NOISE = 1.13  # One time in six, chance makes the long batches' error this much too large.

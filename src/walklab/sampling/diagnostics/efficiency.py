@@ -9,7 +9,6 @@ import numpy as np
 from walklab.chains.chain import Chain
 from walklab.chains.distance import DistanceCurve, distance_curve
 from walklab.errors import OutOfReach
-from walklab.sampling.diagnostics.batches import FINE_BATCHES
 from walklab.sampling.diagnostics.diagnose import FEWEST_DRAWS, diagnose
 from walklab.sampling.diagnostics.estimate import Survey
 from walklab.sampling.diagnostics.fit import perfect_error
@@ -22,6 +21,7 @@ from walklab.sampling.stream import Kept, Stream
 KEPT_VALUES = 1 << 19  # of a statistic, over all chains
 MOST_COUNTS = 1 << 25  # in the histograms of all chains
 CHECKPOINTS = 13
+ESS_BATCHES = 1 << 16  # Many short batches give a steadier ESS.
 ONES, LOG_F, NODE = "number of ones", "log f", "node number"
 
 Columns = dict[str, Any]
@@ -137,6 +137,6 @@ def _measured(
         watch(values)
 
     survey = Survey(run, Observable(h, run.chain), watch=keep)
-    seen = survey.batches.spread(FINE_BATCHES)  # Many short batches give a steadier ESS.
+    seen = survey.batches.spread(ESS_BATCHES)
     with np.errstate(divide="ignore", invalid="ignore"):
         return survey, {"rhat": diagnose(kept.values).rhat, "ess": seen.variance / seen.error**2}
