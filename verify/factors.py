@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import gammaln, logsumexp, softmax
+from scipy.optimize import brentq
+from scipy.special import expit, gammaln, logsumexp, softmax
 from scipy.stats import binom
 
 import walklab as wl
@@ -118,9 +119,9 @@ def needle(rng):
     return Factors([2] * 40, [(range(16), table)]), np.log(2**16 + excess) + 24 * np.log(2)
 
 
-def hidden_phase(rng, m=60):
-    """Two bits choose a phase. One that cooling seldom enters has the mass, and not the mode."""
-    excess, factors = rng.uniform(-2, 4), []
+def hidden_phase(rng, m=60, excess=None):
+    """Two bits choose a phase. One that cooling seldom enters has 0.7% to 98% of the mass."""
+    excess, factors = rng.uniform(-5, 4) if excess is None else excess, []
     usual = np.log(3) + m * np.log(np.exp(1.2) + 3)
     level = (usual + excess) / m - np.log(3 + np.exp(-10))
     for site in range(2, m + 2):
@@ -134,6 +135,32 @@ def hidden_phase(rng, m=60):
 def shallow_phase(rng):
     """With fewer sites, a handful of the runs enter the hidden phase."""
     return hidden_phase(rng, int(rng.integers(12, 29)))
+
+
+def wide_selector(rng, bits=7, excess=None):
+    """One pattern of many bits chooses the hidden phase, so that guessing seldom finds it."""
+    excess, m, factors = rng.uniform(-5, 0) if excess is None else excess, 40, []
+    usual, pattern = np.log(2**bits - 1) + m * np.log(np.exp(1.2) + 3), rng.integers(2, size=bits)
+    level = (usual + excess) / m - np.log(3 + np.exp(-10))
+    for site in range(bits, bits + m):
+        table = np.zeros([2] * bits + [4])
+        table[..., 0], table[tuple(pattern)] = 1.2, level - 10 * np.eye(4)[rng.integers(4)]
+        factors.append(([*range(bits), site], table))
+    return Factors([2] * bits + [4] * m, factors), np.logaddexp(usual, usual + excess)
+
+
+def boltzmann_machine(rng, m=None, excess=None):
+    """A restricted Boltzmann machine. With most of its 6 hidden units on, it has a light phase."""
+    m, excess = m or int(rng.integers(20, 101)), rng.uniform(-5, 0) if excess is None else excess
+    fields, spin = rng.choice([-1.0, 1.0], m), np.array([-1.0, 1.0])
+    other = 4 * rng.choice([-1.0, 1.0], m) * (np.arange(m) % 2)  # the fields when all are on
+    W = (other - fields) / 6 + 0.05 * rng.normal(size=(6, m))
+    units = np.array(list(itertools.product(range(2), repeat=6)))
+    logs, on = np.log(2 * np.cosh(fields + units @ W)).sum(axis=1), units.sum(axis=1)
+    bias = brentq(lambda b: softmax(logs + b * on)[on > 3].sum() - expit(excess), -100, 100)
+    factors = [([j], [0, bias]) for j in range(6)] + [([6 + i], fields[i] * spin) for i in range(m)]
+    factors += [([j, 6 + i], np.outer([0, W[j, i]], spin)) for j, i in np.ndindex(W.shape)]
+    return Factors([2] * (6 + m), factors), logsumexp(logs + bias * on)
 
 
 def slight_needle(rng):
@@ -194,6 +221,8 @@ estimates("a planted state behind parity checks", planted, 64)
 estimates("one narrow mode", needle, 120)
 estimates("a hidden phase", hidden_phase, 64)
 estimates("a phase that few runs enter", shallow_phase, 240)
+estimates("a hidden phase behind seven bits", wide_selector, 64)
+estimates("a Boltzmann machine with a light phase", boltzmann_machine, 120)
 estimates("a narrow mode with little of the mass", slight_needle, 240)
 estimates("random energies", random_energies, 120)
 estimates("a hard-core model with two unequal phases", two_sides, 120)

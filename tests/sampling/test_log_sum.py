@@ -10,18 +10,20 @@ from walklab.graphs import families
 from walklab.sampling.exact.elimination.mini_buckets import ceilings
 from walklab.sampling.log_sum import estimate
 from walklab.sampling.log_sum.estimate import log_sum
+from walklab.sampling.log_sum.phases import grown
 from walklab.sampling.targets.factors import Factors, Potts
 
 
 @given(st.integers(0, 10**6), st.sampled_from([1, 30]), st.sampled_from([0, 0.3]))
 def test_mini_buckets_bound_the_sum_and_the_largest_term(seed, scale, zeros):
-    model = random_model(np.random.default_rng(seed), 7, scale, zeros)
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, 7, scale, zeros)
     form, log_f = Factors(*model).factor_form, brute_force(*model)[1]
     for most_entries in 1, 1e4:
-        bounds = ceilings(form, most_entries)
+        bounds = ceilings(form, most_entries, 1, rng)
         assert bounds.log_sum >= logsumexp(log_f) - 1e-9
         assert min(bounds.log_f, bounds.log_peak) >= log_f.max() - 1e-9
-    assert ceilings(form, 1e9).log_sum == pytest.approx(logsumexp(log_f), abs=1e-9)
+    assert ceilings(form, 1e9, 1, rng).log_sum == pytest.approx(logsumexp(log_f), abs=1e-9)
 
 
 def test_markovs_bound_fails_no_more_often_than_it_says(monkeypatch):
@@ -86,6 +88,38 @@ def test_a_heavy_phase_without_the_best_state_is_not_missed_in_silence(seed):
     target = Factors([2, 2] + [4] * 60, factors)
     found = log_sum(target, seed, 0.05, most_steps=2e7, most_entries=1)
     assert not found.reliable or abs(found.value - wl.truth(target).log_sum) < 0.2
+
+
+def light_phase(bits, odds):
+    """The bits 0, 1, 0, … choose a phase of forty sites, which lacks the best state."""
+    usual = np.log(2**bits - 1) + 40 * np.log(np.exp(1.2) + 3)
+    level = (usual + np.log(odds)) / 40 - np.log(3 + np.exp(-10))
+    tables, pattern = np.zeros((40, *[2] * bits, 4)), np.arange(bits) % 2
+    tables[..., 0], tables[:, *pattern] = 1.2, level - 10 * np.eye(4)[np.arange(40) % 4]
+    factors = [([*range(bits), bits + i], table) for i, table in enumerate(tables)]
+    return Factors([2] * bits + [4] * 40, factors), usual + np.log1p(odds)
+
+
+@pytest.mark.parametrize(("bits", "odds"), [(2, 0.05), (7, 0.05), (7, 0.1)])
+def test_a_light_phase_that_no_run_enters_is_refused_or_allowed_for(bits, odds):
+    target, exact = light_phase(bits, odds)
+    results = [log_sum(target, seed, 0.05, 1e7, most_entries=100) for seed in range(12)]
+    errors = [found.standard_error for found in results if found.reliable]
+    assert min(errors, default=np.inf) > 2 * odds
+    assert all(found.lower <= exact <= found.upper for found in results)
+
+
+def test_grown_states_suit_the_sites_that_select_their_phase():
+    rng, target = np.random.default_rng(0), light_phase(2, 0.05)[0]
+    states = grown(target.factor_form, rng.integers(target.sizes, size=(400, 42)), rng)
+    hidden = states[(states[:, :2] == [0, 1]).all(axis=1), 2:]
+    assert len(hidden) > 40
+    assert (hidden == np.arange(40) % 4).mean() < 0.1  # It is 1/4 for uniform states.
+
+
+def test_a_model_with_no_factors_is_annealed():
+    found = log_sum(Factors([3] * 30, []), most_entries=1)
+    assert (found.method, found.value) == ("annealing", pytest.approx(30 * np.log(3)))
 
 
 @pytest.mark.parametrize(("bits", "share"), [(18, 2**-9), (16, 2**-8)])

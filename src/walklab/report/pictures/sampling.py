@@ -123,7 +123,8 @@ def _log_sum(axes: Axes, found: LogSum) -> None:
     kind = "" if found.reliable else ", not reliable"
     label = f"{found.value:.6g} ± {found.standard_error:.2g} (by {found.method}{kind})"
     axes.axvline(found.value, **style.MEASURED, label=label)
-    for end, name in ((found.lower, "proven bracket"), (found.upper, None)):
+    bracket = f"bracket (chance of a miss ≤ {found.failure_probability:g})"
+    for end, name in ((found.lower, bracket), (found.upper, None)):
         if np.isfinite(end):
             axes.axvline(end, **style.THEORY, label=name)
     axes.set(title="How large is the sum of f?", xlabel="ln Σf")

@@ -12,6 +12,7 @@ from walklab.records import Record
 from walklab.sampling.exact.elimination.mini_buckets import Ceilings, ceilings
 from walklab.sampling.exact.laws import law_of
 from walklab.sampling.log_sum.annealing import WINDOWS, Passage, better_knots, first_knots, passage
+from walklab.sampling.log_sum.phases import BRIEF, COLDEST, DRAWN, KEPT, suspects
 from walklab.sampling.samplers.starts import uniform_states
 from walklab.sampling.targets.factors import FormTarget
 from walklab.sampling.targets.target import Target
@@ -19,11 +20,13 @@ from walklab.sampling.targets.target import Target
 RUNS, TRIAL_RUNS, SCOUTS = 128, 32, 8
 MOST_RUNS = 32 * RUNS
 FROM_ENDS, FROM_BEST = 24, 16  # returning runs, besides those of the scouts
-TESTING = 5 * SCOUTS + FROM_ENDS + 1.25 * FROM_BEST  # the cost of all those, in runs
+SEARCHING = (
+    4 * DRAWN * RUNS + 32 * KEPT
+) / BRIEF + 3.75 * KEPT  # the cost of the suspects, in runs
+TESTING = 3.75 * SCOUTS + FROM_ENDS + 1.25 * FROM_BEST + SEARCHING  # and that of all the tests
 FAILURE_PROBABILITY = 1e-9
 MOST_STEPS = 1e10  # of a sparse Ising model: half a minute on two cores
 FEWEST_SWEEPS = 256  # in a run
-COLDEST = 16.0  # the power to which scouts cool
 NEGLIGIBLE = 6.0  # A state this far below ln Σf holds 0.25% of it.
 BASIN = 0.05  # what the states around a peak may add to its log, for each site
 MOST_MEMORY = 0.25  # Runs that mix show more about once in 300 times.
@@ -98,11 +101,13 @@ def _annealed(
 ) -> LogSum:
     form = target.factor_form
     unbounded = Ceilings(np.inf, np.inf, np.inf, target.k, np.empty((0, target.k), np.int64))
-    bounds = unbounded if form is None else ceilings(form, most_entries)
     # All choices are made before the runs that count, which keeps their weights unbiased.
     soft, knots, count, length, spent = _tuned(target, goal, budget, rng)
+    # A smaller error takes more runs, and is spoiled by a lighter phase: so more draws too.
+    bounds = unbounded if form is None else ceilings(form, most_entries, DRAWN * count, rng)
     logs, runs = _log_weights(target, soft, knots, length, count, rng)
-    deepest, modes = _scouted(target, soft, knots, length, bounds.guesses, rng)
+    odd = suspects(soft, bounds.guesses[1:], runs.ends, knots, length, rng)
+    deepest, modes = _scouted(target, soft, knots, length, np.r_[bounds.guesses[:1], odd], rng)
     starts = np.r_[modes, _resampled(runs.ends, logs, rng)]
     returning = _returning(soft, starts, knots, length, rng)
 

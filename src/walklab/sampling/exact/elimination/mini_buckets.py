@@ -21,7 +21,6 @@ from walklab.sampling.targets.form import FactorForm
 PASSES = 8
 ENTRY_COST = 16  # of a pass up and down in logarithms, against an entry of a plain elimination
 MOST_DEALING = 2e7  # the sum over the sites of the squared number of factors, which Python sorts
-DRAWN_GUESSES = 8
 LEAST_CHANCE = 1e-9
 
 #: A table's sites, each with the entries of the form's `members` that it stands for.
@@ -33,7 +32,8 @@ class Ceilings:
     """Proven upper bounds on ln Σf and on log f, with states near which the mass may lie.
 
     The `core` sites are those that are left when all that fit have been summed out exactly.
-    `log_peak` bounds ln Σf over the states that agree on them.
+    `log_peak` bounds ln Σf over the states that agree on them. The first of the `guesses` aims at
+    the best state, and the others are random.
     """
 
     log_sum: float
@@ -43,7 +43,9 @@ class Ceilings:
     guesses: np.ndarray
 
 
-def ceilings(form: FactorForm, most_entries: float) -> Ceilings:
+def ceilings(
+    form: FactorForm, most_entries: float, draws: int, rng: np.random.Generator
+) -> Ceilings:
     """Bounds that take about as long as computing `most_entries` entries by elimination."""
     k, highest = len(form.sizes), math.fsum(form.extremes()[1])
     plain = Ceilings(highest + np.log(form.sizes).sum(), highest, highest, k, np.empty((0, k), int))
@@ -80,10 +82,9 @@ def ceilings(form: FactorForm, most_entries: float) -> Ceilings:
     tightest = _shifted(split, best_shifts)
     top = Elimination(tightest, order, np.zeros(len(originals)))
     peak = Elimination(tightest, order, 1.0 - np.array(in_core)).log_sum
-    rng = np.random.default_rng(0)
     guesses = top.draw(1, rng)
     with suppress(OutOfReach):  # The mass may lie far from the best state.
-        guesses = np.r_[guesses, Elimination(tightest, order, softness).draw(DRAWN_GUESSES, rng)]
+        guesses = np.r_[guesses, Elimination(tightest, order, softness).draw(draws, rng)]
     guesses = guesses[:, np.unique(originals, return_index=True)[1]]
     core = len(np.unique(originals[in_core]))
     return Ceilings(min(best, plain.log_sum), min(top.log_sum, highest), peak, core, guesses)
