@@ -427,7 +427,7 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
     "a jackpot among listed states": (partial(listed_jackpot, 40), 500, 2e3, 400),
     "short visits to a second mode": (short_visits, 700, 2e3, 100),
     "spells whose lengths have a heavy tail": (partial(long_spells, 1.5, 0.5, 0), 500, 5e3, 60),
-    "such spells under noise": (partial(long_spells, 1.3, 0.05, 1), 500, 5e3, 60),
+    "such spells under noise": (partial(long_spells, 1.2, 0.01, 1), 500, 2e3, 150),
     "one slow number among 600": (partial(slow_among_many, 600, False), 300, 1e3, 10),
     "a slow direction among 300": (partial(slow_among_many, 300, True), 300, 1e3, 10),
     "a frozen pair among 1,000 spins": (partial(frozen_pair, 1_000), 2e5, 1e6, 20),

@@ -1,6 +1,7 @@
 """Runs that look settled and are not. `make verify` measures the rates on many more."""
 
 from collections import namedtuple
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import scipy.sparse as sp
 import walklab as wl
 from walklab.graphs import families
 from walklab.sampling.diagnostics.batches import Batches
+from walklab.sampling.diagnostics.repeats import largest_spell
 
 
 def reliable_runs(chain, T, h, seeds, **settings):
@@ -247,6 +249,28 @@ def test_values_that_a_run_never_met_do_not_make_it_miss(extra, mean):
     # One run in five, and one in three, meets nothing that stands out. About half of those miss.
     runs = independent_runs(lambda rng: rng.normal() + extra(rng), 300, 60)
     assert sum(abs(run.mean - mean) > 1.96 * run.standard_error for run in runs) <= 1
+
+
+@pytest.mark.parametrize(("chance", "noise"), [(0.5, 0), (0.05, 3)], ids=["bare", "under noise"])
+def test_spells_whose_lengths_have_a_heavy_tail_are_seldom_reliable(chance, noise):
+    def step(x, rng):
+        return rng.normal(), x[1] - 1 if x[1] else (rng.random() < chance) * int(
+            1 + rng.pareto(1.2)
+        )
+
+    settings = {"start": [(0.0, left) for left in range(4)], "burn_in": 100, "vectorised": True}
+    chain, h = wl.kernel(None, step), lambda x: noise * x[:, 0] + (x[:, 1] > 0)
+    assert len(reliable_runs(chain, 1_000, h, 20, **settings)) <= 1
+
+
+@pytest.mark.parametrize("length", [1, 2, 40])
+def test_the_largest_spell_is_that_of_a_plain_loop(length):
+    shares = np.random.default_rng(length).integers(-3, 4, (3, length, 5)).astype(float)
+    expected = [
+        max(abs(sum(spell)) for row in entry.T for _, spell in groupby(row, lambda v: v > 0))
+        for entry in shares.T
+    ]
+    assert largest_spell(shares).tolist() == expected
 
 
 def test_a_skewed_h_with_a_light_tail_gets_a_narrow_interval():

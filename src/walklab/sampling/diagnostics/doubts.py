@@ -16,6 +16,7 @@ LONGEST_MEMORY = 6  # batches
 FEWEST_EVENTS, MANY_EVENTS = 3, 60
 SLIGHT_SKEW = 0.06  # of the mean
 UNMET_WEIGHT = 1.5  # The repeats meet too little of a tail, too, and count only its excess.
+PER_DOUBLING = 0.4  # of the error. Under a light tail, the largest spell seldom doubles even once.
 FALSE_ALARM = 1e-4  # of each test, on a sound run
 
 DRAWS, SCOUTS, EXACT = "the draws", "the draws, and chains started far away", "the exact chain"
@@ -78,7 +79,8 @@ def by_the_list(seen: Spread, check: Check, listed: Listed) -> Check:
 def by_repeats(seen: Spread, check: Check, found: Repeats | None) -> Check:
     if found is None or (found.unmet > found.error).any():
         return check._replace(evidence=REPEATS, reason=HEAVY)
-    widened = np.fmax(found.error, seen.error) * _allowance(seen) + UNMET_WEIGHT * found.unmet
+    allowance = _allowance(seen) + PER_DOUBLING * (np.log2(found.growth) - 1).clip(0)
+    widened = np.fmax(found.error, seen.error) * allowance + UNMET_WEIGHT * found.unmet
     reason = _slower(seen, found.error) or _misfit(seen, found, widened)
     return Check(REPEATS, reason, found.error, widened, check.bias, found.runs)
 

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LOOKS_PER_TIME = 8  # at h, in each autocorrelation time of a repeat
-HIDDEN = 3  # h hides a probe that is so many times slower than itself.
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
 KEPT_CHAINS, KEPT_DRAWS, KEPT_BYTES = 16, 1 << 16, 1 << 24
@@ -222,12 +221,12 @@ class Survey:
     ) -> doubts.Check:
         run, slowest = self._run, scouting.slowest_time()
 
-        def again() -> Batches | None:
+        def again() -> tuple[Batches, float]:
             more = run.continued(int(times.min() / LOOKS_PER_TIME / run.thin) | 1)
-            if slowest < HIDDEN * times.max():
-                return self._summed(more)
+            if not scouting.hidden.any():
+                return self._summed(more), 0
             batches = self._summed(more, (kept := Kept(more, PROBED_DRAWS, KEPT_CHAINS)).add)
-            return batches if scouting.mixes(kept.values) else None
+            return batches, scouting.largest_hidden_spell(kept.values)
 
         stretches = run.draws // max(round(slowest / run.thin), 1)
         try:

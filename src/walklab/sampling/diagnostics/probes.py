@@ -55,6 +55,12 @@ class Probes:
         mean, deviation, memory = np.concatenate(columns, axis=1)
         return Probed(mean, deviation, memory, tables[0].shape[2])
 
+    def chosen(self, states: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """By chain and draw, the probes at which the mask `wanted` is true."""
+        tables = self._tables(states)
+        masks = np.split(wanted, np.cumsum([table.shape[2] for table in tables[:-1]]))
+        return np.dstack([table[..., mask] for table, mask in zip(tables, masks, strict=True)])
+
     def means(self, states: np.ndarray) -> np.ndarray:
         """Each probe's mean over each chain's draws."""
         return np.hstack([table.mean(axis=1, dtype=np.float64) for table in self._tables(states)])

@@ -30,61 +30,73 @@ SPELL_WEIGHT = 1 / 3  # By chance alone, the largest spell is three times the la
 class Repeats(NamedTuple):
     """What `runs` runs, with the first, show of each entry of h. `error` is that of one run.
 
-    `unmet` is what the mean gains from stretches beyond the extremes of the first run.
+    `unmet` is what the mean gains from stretches beyond the extremes of the first run, and
+    `growth` is the largest spell as a multiple of the first run's.
     """
 
     mean: np.ndarray
     variance: np.ndarray
     error: np.ndarray
     unmet: np.ndarray
+    growth: np.ndarray
     runs: int
 
 
 def repeated(
-    first: Batches, seen: Spread, again: Callable[[], Batches | None], stretches: int
+    first: Batches, seen: Spread, again: Callable[[], tuple[Batches, float]], stretches: int
 ) -> Repeats | None:
-    """None if too many runs would be needed, or if `again` finds fault with one.
+    """None if too many runs would be needed.
 
-    `seen` is the spread of the `first` run, and `again` makes another. A chain of each is cut into
-    at most `stretches` stretches, and into fewer if those are far from independent.
+    `seen` is the spread of the `first` run. `again` makes another, and gives the largest spell of
+    anything that h hides, in standard errors. A chain of each run is cut into at most `stretches`
+    stretches, and into fewer if those are far from independent.
     """
-    while stretches > 1:
-        squares = np.square(first.shares(seen.mean, stretches)).sum(axis=(0, 1))
-        if (seen.error**2 <= MOST_MEMORY * squares).all():
-            break
-        stretches //= 2
-    lengths = stretches, min(stretches, LONG_STRETCHES // first.series)
-
-    def shares(run: Batches) -> list[np.ndarray]:
-        return [run.shares(seen.mean, length) for length in lengths]
-
-    def runs_needed(run: Batches, short: np.ndarray) -> float:
-        finest = run.shares(seen.mean, FINE_BATCHES)
-        spells = [_largest_spell(sign * part) for part in (finest, short) for sign in (1, -1)]
-        largest = np.fmax(np.abs(short).max(axis=(0, 1)), SPELL_WEIGHT * np.max(spells, axis=0))
-        with np.errstate(divide="ignore"):
-            return RUNS_PER_ERROR * float((largest / seen.error).max())
-
-    parts = shares(first)
+    lengths = _lengths(first, seen, stretches)
+    parts = [first.shares(seen.mean, length) for length in lengths]
     extremes = [(part.min(axis=(0, 1)), part.max(axis=(0, 1))) for part in parts]
-    needed, spreads = runs_needed(first, parts[0]), [seen]
-    unmet = np.zeros((len(lengths), len(seen.mean)))
-    while len(spreads) < needed:
-        if needed > RUNS_PER_ERROR or (run := again()) is None:
+    largest = firsts = _largest(first, parts[0], seen)
+    spreads, hidden, unmet = [seen], 0.0, np.zeros((len(lengths), len(seen.mean)))
+    while len(spreads) < (needed := _runs_needed(largest, hidden)):
+        if needed > RUNS_PER_ERROR:
             return None
+        run, spell = again()
         spreads.append(run.spread())
-        parts = shares(run)
+        parts = [run.shares(seen.mean, length) for length in lengths]
         for total, part, (lowest, highest) in zip(unmet, parts, extremes, strict=True):
             total += (part - part.clip(lowest, highest)).sum(axis=(0, 1))
-        needed = max(needed, runs_needed(run, parts[0]))
+        largest, hidden = np.fmax(largest, _largest(run, parts[0], seen)), max(hidden, spell)
     pooled = [(each.mean, each.variance, each.error**2, each.long_error**2) for each in spreads]
     mean, variance, square, long_square = np.mean(pooled, axis=0)
     error = np.fmax(np.sqrt(square), np.sqrt(long_square) / LONG_NOISE)
     unmet = np.abs(unmet).max(axis=0) / max(len(spreads) - 1, 1)
-    return Repeats(mean, variance, error, unmet, len(spreads))
+    return Repeats(mean, variance, error, unmet, largest[1] / firsts[1], len(spreads))
 
 
-def _largest_spell(shares: np.ndarray) -> np.ndarray:
-    """For each entry, the largest sum of positive shares in a row."""
-    climb = np.cumsum(shares.clip(0), axis=1)
-    return (climb - np.maximum.accumulate(climb * (shares <= 0), axis=1)).max(axis=(0, 1))
+def _lengths(run: Batches, seen: Spread, stretches: int) -> tuple[int, int]:
+    """How many short stretches, and how many long ones, a series is cut into."""
+    while stretches > 1:
+        squares = np.square(run.shares(seen.mean, stretches)).sum(axis=(0, 1))
+        if (seen.error**2 <= MOST_MEMORY * squares).all():
+            break
+        stretches //= 2
+    return stretches, min(stretches, LONG_STRETCHES // run.series)
+
+
+def _largest(run: Batches, short: np.ndarray, seen: Spread) -> np.ndarray:
+    """Each entry's largest stretch and largest spell, in standard errors."""
+    spell = np.fmax(largest_spell(run.shares(seen.mean, FINE_BATCHES)), largest_spell(short))
+    with np.errstate(divide="ignore"):
+        return np.array([np.abs(short).max(axis=(0, 1)), spell]) / seen.error
+
+
+def _runs_needed(largest: np.ndarray, hidden: float) -> float:
+    stretch, spell = largest.max(axis=1)
+    return RUNS_PER_ERROR * float(max(stretch, SPELL_WEIGHT * max(spell, hidden)))
+
+
+def largest_spell(shares: np.ndarray) -> np.ndarray:
+    """From (series, time, entry), each entry's largest sum of shares in a row of one sign."""
+    climb, turns = np.cumsum(np.abs(shares), axis=1), np.diff(shares > 0, axis=1)
+    before = np.maximum.accumulate(climb[:, :-1] * turns, axis=1)
+    climb[:, 1:] -= before
+    return climb.max(axis=(0, 1))

@@ -13,7 +13,8 @@ from walklab.errors import InputError
 from walklab.progress import announce
 from walklab.sampling.diagnostics.contents import MOST_NUMBERS, MOST_PARTS, bring_sealed_parts
 from walklab.sampling.diagnostics.observables import Observable
-from walklab.sampling.diagnostics.probes import Probed, Probes
+from walklab.sampling.diagnostics.probes import Probes
+from walklab.sampling.diagnostics.repeats import largest_spell
 from walklab.sampling.exact.truth import truth
 from walklab.sampling.oracle import frozen
 from walklab.sampling.samplers.sampler import Runnable, as_sampler
@@ -22,6 +23,7 @@ from walklab.sampling.targets.target import named
 
 PROBED_DRAWS = 1_024
 CLEAR_MEMORY = 2  # Among many probes that forget at once, chance gives none this much.
+HIDDEN, FAR = 3, 4  # times h's autocorrelation time; standard deviations of a probe
 FEWEST_EFFECTIVE = 40  # draws of each probe, in the second half of the run
 NEAR = 1.5  # standard deviations of a mean over a window
 LOOKS = 8  # at a scout in each window of time
@@ -80,6 +82,9 @@ class Scouting:
         self._steps_apart = kept.stride * run.thin
         self._probes = Probes(self._sampler, h, self._early, self._stride)
         self._seen = self._probes.measured(self._late[:, :: self._stride])
+        least = max(CLEAR_MEMORY, HIDDEN * time / (self._stride * self._steps_apart))
+        #: Which probes are far slower than h. Noise in h would hide their long spells.
+        self.hidden = (self._seen.memory >= least) & (self._seen.deviation > 0)
 
     def slowest_time(self) -> float:
         """The longest autocorrelation time, of h or of any probe that clearly has one."""
@@ -89,14 +94,19 @@ class Scouting:
             stride, memory = 1, self._probes.measured(closer).memory.max()
         return max(self._time, (memory >= CLEAR_MEMORY) * memory * stride * self._steps_apart)
 
-    def mixes(self, states: np.ndarray) -> bool:
-        """Whether these later draws, by chain, mix in every probe too."""
-        return _mixed(states, self._probes.measured(states))
+    def largest_hidden_spell(self, states: np.ndarray) -> float:
+        """In the standard errors of the `hidden` probes, from draws spread evenly over a repeat."""
+        mean, deviation, memory = (each[self.hidden] for each in self._seen[:3])
+        units = (self._probes.chosen(states, self.hidden) - mean) / deviation
+        errors = np.sqrt(memory * self._stride * self._steps_apart / self._run.steps)
+        # Only time counts here. A huge value of a probe need not be a large value of h.
+        shares = units.clip(-FAR, FAR) / (states.shape[0] * states.shape[1])
+        return float((largest_spell(shares) / errors).max())
 
     def doubt(self) -> str:
         """Why the run's error cannot be trusted, or ""."""
         run, sampler, late = self._run, self._sampler, self._late[:, :: self._stride]
-        if not _mixed(late, self._seen):
+        if late.shape[0] * late.shape[1] < FEWEST_EFFECTIVE * self._seen.memory.max():
             return SLOW + RECORDS * (late.dtype == object)
         if late.dtype == object and bring_sealed_parts(self._early[:, :: self._stride], late):
             return SEALED
@@ -130,10 +140,6 @@ class Scouting:
         # A scout is judged by its mean over a window of time, which varies less than one draw does.
         margin = NEAR * deviation * np.sqrt(1 / LOOKS + 3 * times / deadlines) + 1e-9 * np.abs(mean)
         return (mean - margin, mean + margin), deadlines
-
-
-def _mixed(states: np.ndarray, seen: Probed) -> bool:
-    return bool(states.shape[0] * states.shape[1] >= FEWEST_EFFECTIVE * seen.memory.max())
 
 
 def _lost_scout(
