@@ -264,6 +264,10 @@ def feature_rows() -> Iterator[Row]:
     yield timed("An estimate on a grid of 40,000 nodes, with its exact error", call, 4e6)
     call = partial(estimate, on_cube(wl.CurieWeiss(200, 0.5)), 1_000_000, thin=100)
     yield timed("Marginals and errors, k = 200, with scouts", call, 4e6)
+    for T in (100_000, 100_000_000):
+        settings = {"h": lambda x: x.sum(axis=1), "thin": 100, "vectorised": True}
+        call = partial(estimate, on_cube(wl.CurieWeiss(200, 0.5)), T, **settings)
+        yield timed("The number of ones, k = 200, with scouts and repeats", call, 4 * T, repeats=2)
     hubs = wl.Graph(igraph.Graph.Barabasi(30_000, 5))
     yield timed("600 crawls of 15,000 queries", partial(wl.crawl_errors, hubs, hubs.degrees))
     custom = wl.metropolis(magnet.space, magnet, proposal=Proposal(flip_one))
