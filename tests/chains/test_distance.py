@@ -85,3 +85,13 @@ def test_a_curve_is_no_surer_than_pi(monkeypatch):
     monkeypatch.setattr("walklab.chains.mixing.DEFAULT_BUDGET", 1e8)
     with pytest.raises(wl.OutOfReach, match="unproven"):
         wl.distance_curve(weakly_joined(1_600, 1e-17), 100, start="5")
+
+
+def test_a_law_loses_no_mass_in_the_long_sums_at_a_hub():
+    edges = [(0, 1, 1e-7), *((0, leaf, 1) for leaf in range(2, 10_000))]
+    graph = wl.Graph.from_edges(edges + [(leaf, leaf, 2) for leaf in range(1, 10_000)])
+    law = law_at(wl.random_walk(graph), np.eye(1, graph.n)[0], 2_000)
+    # The hub, the slow leaf and all other leaves together are a chain of three states.
+    weights = np.array([[0, 1e-7, 9_998], [1e-7, 2, 0], [9_998, 0, 2 * 9_998]])
+    lumped = np.linalg.matrix_power(weights / weights.sum(axis=1, keepdims=True), 2_000)[0]
+    assert np.abs([law[0], law[1], law[2:].sum()] - lumped).sum() < 1e-12

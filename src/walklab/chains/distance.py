@@ -137,7 +137,8 @@ def law_at(chain: Chain, law: Any, t: int | Iterable[int]) -> np.ndarray:
     laws, leap = np.empty((len(times), chain.n)), lone_leaps(chain, plain=True)
     with one_blas_thread():
         for row in sorted(range(len(times)), key=times.__getitem__):
-            laws[row] = law = leap(law, times[row] - now)
+            law = leap(law, times[row] - now)
+            laws[row] = law = law / law.sum()  # A hub's long sum rounds the same way at every step.
             now = times[row]
     return laws if several else laws[0]
 
