@@ -1,6 +1,7 @@
 """Runs that look settled and are not. `make verify` measures the rates on many more."""
 
 from collections import namedtuple
+from enum import Enum
 from itertools import groupby
 
 import numpy as np
@@ -207,6 +208,38 @@ def test_a_state_too_large_to_read_is_doubted():
 
     found = wl.estimate(wl.kernel(None, step), 80, lambda x: x[-1], start=[(0,), (1,), (2,), (3,)])
     assert "4,096 other parts" in found.reason
+
+
+@pytest.mark.parametrize("values", [tuple(Enum("Spin", "DOWN UP")), (b"a", b"b"), "ab"], ids=str)
+def test_a_stuck_site_is_found_though_other_sites_hold_the_same_object(values):
+    def step(x, rng):
+        return *(values[bit] for bit in rng.integers(2, size=9)), x[-1]
+
+    chain, starts = wl.kernel(None, step), [(value,) * 10 for value in values] * 2
+    assert "too slowly" in wl.estimate(chain, 100, lambda x: x[0] == values[1], start=starts).reason
+
+
+def test_chains_that_keep_different_unread_parts_are_doubted():
+    chain = wl.kernel(None, lambda x, rng: (rng.random(), x[1]))
+    starts = [(0.5, lambda: 0), (0.5, lambda: 1)] * 2
+    assert "look inside" in wl.estimate(chain, 100, lambda x: x[0], start=starts).reason
+
+
+def test_a_long_array_of_large_whole_numbers_is_not_too_large():
+    chain = wl.kernel(None, lambda x, rng: rng.integers(2**62, size=2_200))
+    assert wl.estimate(chain, 100, np.mean, start=[np.full(2_200, i) for i in range(4)]).reliable
+
+
+def test_a_wide_mode_is_found_though_it_is_low():
+    def heights(x):
+        return -x @ x / 2, -x @ x / 200 - 10 * np.log(10)
+
+    def gibbs(x, rng):
+        narrow, wide = heights(x)
+        return rng.normal(size=10) * (10 if rng.logistic() < wide - narrow else 1)
+
+    chain = wl.kernel(None, gibbs, lambda x: np.logaddexp(*heights(x)))
+    assert "missed a mode" in wl.estimate(chain, 500, lambda x: x[0], start=np.zeros(10)).reason
 
 
 def test_a_state_may_lead_back_to_itself():

@@ -14,6 +14,7 @@ import numpy as np
 MOST_PARTS, MOST_NUMBERS = 1 << 12, 1 << 17
 SURVEYED = 64  # states, in which the places to watch are found
 PACKED = 64  # From here on a whole number may be a row of bits.
+MOST_PACKED = 512  # A longer array is read by its entries alone.
 LARGEST = 1e150  # so that squares do not overflow
 NUMERAL = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
@@ -49,12 +50,13 @@ class Reader:
 
 
 def bring_sealed_parts(early: np.ndarray, late: np.ndarray) -> bool:
-    """Whether most `late` states hold a part that cannot be read, and that is new to the run."""
+    """Whether most `late` states hold a part that cannot be read, and that is new to some chain."""
     parts = [contents(state).sealed for state in _surveyed(late)]
     if not any(parts):
         return False
-    met = {id(part): part for state in early.flat for part in contents(state).sealed}
-    return 2 * sum(not met.keys() >= set(map(id, some)) for some in parts) > len(parts)
+    held = [[part for state in chain for part in contents(state).sealed] for chain in early]
+    met = set.intersection(*(set(map(id, some)) for some in held))
+    return 2 * sum(not met.issuperset(map(id, some)) for some in parts) > len(parts)
 
 
 def _surveyed(states: np.ndarray) -> np.ndarray:
@@ -64,14 +66,13 @@ def _surveyed(states: np.ndarray) -> np.ndarray:
 def contents(state: Any) -> Contents:
     """Outer parts are read first. One that would take the state past a limit stays sealed."""
     found, parts_left, numbers_left = Contents({}, []), MOST_PARTS, MOST_NUMBERS
-    waiting: deque[tuple[Hashable, Any]] = deque([((), state)])
-    opened = {}  # An object may lead back to itself. Holding it keeps its id from being used again.
+    waiting: deque[tuple[Hashable, Any, tuple[Any, ...]]] = deque([((), state, ())])
     numbers: Row
     while waiting:
-        place, value = waiting.popleft()
+        place, value, holders = waiting.popleft()
         if type(value) in (float, int) and -PACKED < value < PACKED:  # the usual case, for speed
             found.numbers[place] = (value,)
-        elif id(value) not in opened:
+        elif not any(value is holder for holder in holders):  # An object may lead back to itself.
             numbers, parts = (0.0,), None
             with suppress(Exception):  # Some things refuse to be copied, such as functions.
                 numbers, parts = _opened(value)
@@ -80,9 +81,7 @@ def contents(state: Any) -> Contents:
                 numbers, parts = (0.0,), []
             parts_left, numbers_left = parts_left - len(parts), numbers_left - len(numbers)
             found.numbers[place] = numbers
-            waiting.extend(((place, name), part) for name, part in parts)
-            if parts and not isinstance(value, tuple | frozenset | str):
-                opened[id(value)] = value
+            waiting.extend(((place, name), part, (*holders, value)) for name, part in parts)
     return found
 
 
@@ -94,7 +93,8 @@ def _opened(value: Any) -> tuple[Row, Parts]:
     if isinstance(value, float | Real) and not isinstance(value, np.integer):
         return (float(value),), []
     if isinstance(value, str):
-        return [len(value), *map(ord, value)], [("numerals", [*map(float, NUMERAL.findall(value))])]
+        numerals = [*map(float, NUMERAL.findall(value))]
+        return [len(value), *map(ord, value)], [("numerals", numerals)] if numerals else []
     if (array := _numeric(value)) is not None:
         return _numbers_of(array), []
     parts = _parts(value)
@@ -102,18 +102,20 @@ def _opened(value: Any) -> tuple[Row, Parts]:
 
 
 def _numeric(value: Any) -> np.ndarray | None:
-    """A flat array, if the value is a block of real numbers of one type."""
+    """A flat array, if the value is a block of real numbers of one type, or of letters."""
     alike = isinstance(value, list | tuple) and len({*map(type, value)}) == 1
     if alike or isinstance(value, np.ndarray | np.generic):
         with suppress(ValueError):  # Its rows differ in length.
             if (array := np.ravel(value)).dtype.kind in "buif":
                 return array
+            if array.dtype == "U1":
+                return array.view(np.uint32).astype(np.float64)
     return None
 
 
 def _numbers_of(array: np.ndarray) -> np.ndarray:
     """Its size and its entries, then their bits if they are too large to be mere positions."""
-    top = int(array.max(initial=0)) if array.dtype.kind in "ui" else 0
+    top = int(array.max(initial=0)) if array.dtype.kind in "ui" and array.size <= MOST_PACKED else 0
     places = range(top.bit_length() if top >= max(PACKED, 2 * array.size) else 0)
     return np.concatenate([[array.size], array, *(array >> place & 1 for place in places)])
 

@@ -76,13 +76,13 @@ def by_the_list(seen: Spread, check: Check, listed: Listed) -> Check:
     return check._replace(reason=check.reason or _misfit(seen, listed, check.widened))
 
 
-def by_repeats(seen: Spread, check: Check, found: Repeats | None) -> Check:
-    if found is None or (found.unmet > found.error).any():
-        return check._replace(evidence=REPEATS, reason=HEAVY)
-    allowance = _allowance(seen) + PER_DOUBLING * (np.log2(found.growth) - 1).clip(0)
+def by_repeats(seen: Spread, check: Check, found: Repeats) -> Check:
+    allowance = _allowance(seen) + PER_DOUBLING * np.fmax(np.log2(found.growth) - 1, 0)
     widened = np.fmax(found.error, seen.error) * allowance + UNMET_WEIGHT * found.unmet
-    reason = _slower(seen, found.error) or _misfit(seen, found, widened)
-    return Check(REPEATS, reason, found.error, widened, check.bias, found.runs)
+    heavy = not found.enough or bool((found.unmet > found.error).any())
+    reason = HEAVY * heavy or _slower(seen, found.error) or _misfit(seen, found, widened)
+    evidence = REPEATS if found.runs > 1 else check.evidence
+    return Check(evidence, reason, found.error, widened, check.bias, found.runs)
 
 
 def too_short(run: Stream, seen: Spread) -> np.ndarray:

@@ -49,7 +49,7 @@ class Probes:
             mean, deviation, drift = _moments(table)
             timed = _slowest(drift, TIMED)
             memory = np.fmax(memory_of(_ranks(table[..., timed])), 1)
-            memories = np.full(len(mean), memory.max())
+            memories = np.full(len(mean), memory.min())
             memories[timed] = memory
             columns.append([mean, deviation, memories])
         mean, deviation, memory = np.concatenate(columns, axis=1)

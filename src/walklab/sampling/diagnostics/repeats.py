@@ -40,12 +40,14 @@ class Repeats(NamedTuple):
     unmet: np.ndarray
     growth: np.ndarray
     runs: int
+    #: Whether they were as many as the largest contribution asks for.
+    enough: bool
 
 
 def repeated(
     first: Batches, seen: Spread, again: Callable[[], tuple[Batches, float]], stretches: int
-) -> Repeats | None:
-    """None if too many runs would be needed.
+) -> Repeats:
+    """Repeat a run until that is enough, or until too many runs would be needed.
 
     `seen` is the spread of the `first` run. `again` makes another, and gives the largest spell of
     anything that h hides, in standard errors. A chain of each run is cut into at most `stretches`
@@ -56,9 +58,7 @@ def repeated(
     extremes = [(part.min(axis=(0, 1)), part.max(axis=(0, 1))) for part in parts]
     largest = firsts = _largest(first, parts[0], seen)
     spreads, hidden, unmet = [seen], 0.0, np.zeros((len(lengths), len(seen.mean)))
-    while len(spreads) < (needed := _runs_needed(largest, hidden)):
-        if needed > RUNS_PER_ERROR:
-            return None
+    while len(spreads) < (needed := _runs_needed(largest, hidden)) <= RUNS_PER_ERROR:
         run, spell = again()
         spreads.append(run.spread())
         parts = [run.shares(seen.mean, length) for length in lengths]
@@ -69,7 +69,9 @@ def repeated(
     mean, variance, square, long_square = np.mean(pooled, axis=0)
     error = np.fmax(np.sqrt(square), np.sqrt(long_square) / LONG_NOISE)
     unmet = np.abs(unmet).max(axis=0) / max(len(spreads) - 1, 1)
-    return Repeats(mean, variance, error, unmet, largest[1] / firsts[1], len(spreads))
+    with np.errstate(invalid="ignore"):
+        growth = largest[1] / firsts[1]
+    return Repeats(mean, variance, error, unmet, growth, len(spreads), needed <= len(spreads))
 
 
 def _lengths(run: Batches, seen: Spread, stretches: int) -> tuple[int, int]:

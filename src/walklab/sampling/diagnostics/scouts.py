@@ -22,7 +22,6 @@ from walklab.sampling.stream import Kept, Stream
 from walklab.sampling.targets.target import named
 
 PROBED_DRAWS = 1_024
-CLEAR_MEMORY = 2  # Among many probes that forget at once, chance gives none this much.
 HIDDEN, FAR = 3, 4  # times h's autocorrelation time; standard deviations of a probe
 FEWEST_EFFECTIVE = 40  # draws of each probe, in the second half of the run
 NEAR = 1.5  # standard deviations of a mean over a window
@@ -82,17 +81,20 @@ class Scouting:
         self._steps_apart = kept.stride * run.thin
         self._probes = Probes(self._sampler, h, self._early, self._stride)
         self._seen = self._probes.measured(self._late[:, :: self._stride])
-        least = max(CLEAR_MEMORY, HIDDEN * time / (self._stride * self._steps_apart))
+        # Among probes that forget at once, chance gives none this much memory.
+        draws = self._late.shape[0] * self._late.shape[1] / self._stride
+        self._clear = max(2, 1 + 16 * np.sqrt(np.log(len(self._seen.memory)) / draws))
+        least = max(self._clear, HIDDEN * time / (self._stride * self._steps_apart))
         #: Which probes are far slower than h. Noise in h would hide their long spells.
         self.hidden = (self._seen.memory >= least) & (self._seen.deviation > 0)
 
     def slowest_time(self) -> float:
         """The longest autocorrelation time, of h or of any probe that clearly has one."""
         stride, memory = self._stride, self._seen.memory.max()
-        if memory < CLEAR_MEMORY and stride > 1:
+        if memory < self._clear and stride > 1:
             closer = self._late[:, : self._late.shape[1] // stride]
             stride, memory = 1, self._probes.measured(closer).memory.max()
-        return max(self._time, (memory >= CLEAR_MEMORY) * memory * stride * self._steps_apart)
+        return max(self._time, (memory >= self._clear) * memory * stride * self._steps_apart)
 
     def largest_hidden_spell(self, states: np.ndarray) -> float:
         """In the standard errors of the `hidden` probes, from draws spread evenly over a repeat."""

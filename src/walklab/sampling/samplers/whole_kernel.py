@@ -150,13 +150,17 @@ class FreeKernel(_Kernel):
         if self._log_f is None or (points := unboxed(near)).dtype.kind != "f":
             return near[:0]
         centre, found = points.mean(axis=0), [near[:0]]
+        radius = np.linalg.norm(points - centre) / np.sqrt(len(points))
         lowest = min(checked_log_f(self._log_f, state) for state in near) - LOWEST
         for stretch, one in zip(STRETCHES, rng.choice(len(near), len(STRETCHES)), strict=True):
             with suppress(InputError, TypeError), np.errstate(all="ignore"):
                 start = _refilled(near[one], centre + stretch * (points[one] - centre))
                 if checked_log_f(self._log_f, start) > -np.inf:
                     end = trace_of(self, boxed([start]), steps // 4, steps // 4, rng)[0]
-                    found += [end] if checked_log_f(self._log_f, end[0]) > lowest else []
+                    # A mode that is r times as wide holds as much mass at r^−d of the height.
+                    wider = max(np.linalg.norm(unboxed(end)[0] - centre) / radius, 1)
+                    height = checked_log_f(self._log_f, end[0]) + centre.size * np.log(wider)
+                    found += [end] if height > lowest else []
         return np.concatenate(found)
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
