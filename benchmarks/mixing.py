@@ -284,7 +284,8 @@ def command_rows(folder: Path) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    wl.mixing_time(walk(families.random_regular(1500, 4).adjacency))  # Loads the kernels.
+    wl.mixing_time(walk(families.random_regular(1500, 4).adjacency))  # Loads the kernels,
+    wl.mixing_time(wl.random_walk(slow_leaf(3_000)))  # and those for stiff chains.
     yield from public_rows()
     yield from generated_rows()
     yield from scale_rows()
