@@ -88,6 +88,7 @@ def sample(
     states = crowd.new_trace(run.T, run.thin)
     run.burn()
     crowd.advance(run.T, run.thin, states, "Sampling")
+    run.count_costs()
     run.require_arrival(states[:, -1])
     states, starts = sampler.unboxed(states), sampler.unboxed(crowd.starts)
     costs = run.moves.mean() / run.T, run.moves, run.evaluations
@@ -110,17 +111,13 @@ class Sampling:
     def burn(self) -> None:
         """Take the steps of the burn-in, which count for nothing."""
         self.crowd.skip(self.burn_in)
-        self._moves, self._evaluations = self.crowd.moves, self.crowd.evaluations
+        self._burnt = self.crowd.moves, self.crowd.evaluations
+        self.count_costs()
 
-    @property
-    def moves(self) -> np.ndarray:
-        """For each chain, the steps since the burn-in that changed its state."""
-        return self.crowd.moves - self._moves
-
-    @property
-    def evaluations(self) -> int:
-        """How often f was evaluated since the burn-in."""
-        return self.crowd.evaluations - self._evaluations
+    def count_costs(self) -> None:
+        """Note the steps since the burn-in that changed each chain's state, and the calls of f."""
+        self.moves = self.crowd.moves - self._burnt[0]
+        self.evaluations = self.crowd.evaluations - self._burnt[1]
 
     def require_arrival(self, last: np.ndarray) -> None:
         """Refuse a run that never left f = 0, where every move is accepted and all looks well."""

@@ -43,10 +43,14 @@ class Stream(Sampling):
             self.crowd.advance(count * self.thin, self.thin, states, None)
             self.firsts = self.firsts if self.drawn else states[:, 0].copy()
             self.drawn += count
+            self.count_costs()
             yield states
 
     def continued(self, stride: int) -> "Stream":
-        """The same chains for as many steps again, with only every `stride`-th draw taken."""
+        """The same chains for as many steps again, with only every `stride`-th draw taken.
+
+        This run's own counts stay as they are.
+        """
         more = copy(self)
         more.drawn, more.draws, more.thin = 0, self.draws // stride, self.thin * stride
         more._task = "Repeating the run, to look for rare values"

@@ -134,7 +134,6 @@ class Survey:
         most = int(np.clip(KEPT_BYTES // run.state_bytes, 256, KEPT_DRAWS))
         self._kept = Kept(run, most, KEPT_CHAINS)
         self.batches = self._summed(run, self._kept.add, watch)
-        self._costs = run.acceptance, run.evaluations
 
     def _summed(self, run: Stream, *watchers: Callable[[np.ndarray], None]) -> Batches:
         """The `watchers` see each block's states, and its values of h."""
@@ -178,8 +177,8 @@ class Survey:
         )
         checked = check.runs and check.runs * run.steps
         verdict = not check.reason, check.reason, check.evidence, checked
-        queries = as_sampler(run.chain).queries
-        return Estimate(mean, standard_error, time, size, *verdict, *self._costs, queries)
+        costs = run.acceptance, run.evaluations, as_sampler(run.chain).queries
+        return Estimate(mean, standard_error, time, size, *verdict, *costs)
 
     def _checked(self, seen: Spread) -> doubts.Check:
         run = self._run
