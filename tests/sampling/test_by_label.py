@@ -1,7 +1,13 @@
+import contextlib
+import operator
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import walklab as wl
 
@@ -52,16 +58,53 @@ def test_a_function_that_makes_sense_only_one_way_is_read_that_way(edges, log_f)
     assert chain.aim.tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("name", [str, int])
-def test_positions_are_not_given_in_silence_to_a_function_that_could_mean_numbers(name, recwarn):
-    law = wl.truth(wl.metropolis(nx.path_graph(map(name, [11, 12, 13])), np.log([1, 2, 7])))
-    assert law.expectation([0.0, 0.0, 1.0].__getitem__) == pytest.approx(0.7)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="position"):
-        law.expectation(lambda node: node in range(2, 20))
+def law_on_a_path(nodes):
+    """Node i of the path has weight i + 1."""
+    graph = wl.Graph(sp.eye_array(len(nodes), k=1) + sp.eye_array(len(nodes), k=-1), nodes)
+    return wl.truth(wl.metropolis(graph, np.log(np.arange(len(nodes)) + 1)))
 
 
-def test_a_number_that_a_file_spells_is_not_silently_a_position():
-    law = wl.truth(wl.metropolis(nx.path_graph("123"), np.log([1, 2, 7])))
-    with pytest.warns(UserWarning, match="the first node is '1'"):
-        law.expectation(lambda node: node == 2)
+@pytest.mark.parametrize("vectorised", [False, True])
+@pytest.mark.parametrize("name", [str, int, float, "{:03}".format])
+def test_nodes_that_spell_numbers_are_read_like_the_numbers(name, vectorised):
+    def mean(h):
+        return law_on_a_path([name(node) for node in (1, 3, 4)]).expectation(h, vectorised)
+
+    assert mean(lambda node: node == 4) == pytest.approx(3 / 6)
+    assert mean(np.array([0, 1, 0]).__getitem__) == pytest.approx(2 / 6)
+    # Node 2 may have been dropped, as by taking the largest component.
+    for unclear in (lambda node: node == 1, lambda node: node == 2, lambda node: node % 2):
+        with pytest.raises(wl.InputError, match="as a dict"):
+            mean(unclear)
+
+
+def test_a_few_numbers_among_names_are_enough_for_doubt():
+    for nodes in (["hub", "2", "1"], ["hub", 2, 1]):
+        with pytest.raises(wl.InputError, match="as a dict"):
+            law_on_a_path(nodes).expectation(lambda node: node == 1)
+
+
+def test_an_indicator_of_one_node_in_a_large_graph():
+    n = 70_000
+    share, swapped = 2 / (n * (n + 1)), [0, 3, 2, 1, *range(4, n)]
+    named = law_on_a_path([f"page {i}" for i in range(n)])
+    assert named.expectation(lambda node: node == "page 7") == pytest.approx(8 * share)
+    assert named.expectation(lambda position: position == 7) == pytest.approx(8 * share)
+    shifted = law_on_a_path(range(n, 2 * n))
+    assert shifted.expectation(lambda node: node == n + 7) == pytest.approx(8 * share)
+    for nodes in (swapped, range(2, n + 2)):
+        with pytest.raises(wl.InputError, match="as a dict"):
+            law_on_a_path(nodes).expectation(lambda node: node == 3)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.integers(0, 12), min_size=2, max_size=8, unique=True),
+    st.sampled_from([int, str]),
+    st.sampled_from([operator.eq, operator.lt, operator.mod, operator.add]),
+    st.integers(1, 12),
+)
+def test_a_function_of_a_nodes_number_is_right_or_refused(numbers, name, operation, operand):
+    law, values = law_on_a_path(list(map(name, numbers))), [operation(v, operand) for v in numbers]
+    with contextlib.suppress(wl.InputError):
+        assert law.expectation(lambda v: operation(v, operand)) == pytest.approx(law.pi @ values)

@@ -64,6 +64,12 @@ class Labels(Sequence[str]):
         """The nodes as the user gave them. Those that a file names are text."""
         return list(self) if self._own is None else self._own.tolist()
 
+    @property
+    def are_positions(self) -> bool:
+        """Whether the nodes are the numbers 0, 1, … in that order."""
+        own = self._own
+        return own is not None and own.dtype != object and bool((own == np.arange(len(own))).all())
+
     @classmethod
     def for_size(cls, n: int, names: Iterable[Any] | None) -> "Labels":
         """`names`, checked to be `n` distinct ones; 0, 1, … if there are none."""

@@ -1,81 +1,121 @@
-"""Whether a user's function on a graph takes a node, or the node's position among the labels."""
+"""Whether a user's function on a graph takes a node, or the node's position among the labels.
 
-import warnings
-from collections.abc import Callable
+There are three readings of a state: its position, its node, and the number that its name spells,
+since a file's node "7" is the node 7 of the same graph in Python. The function is tried on each.
+"""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from walklab.errors import InputError
 from walklab.graphs.labels import Labels
 
-TRIED = 1 << 16  # nodes
-HOPELESS = 32  # A reading that fails on this many nodes, and works on none, is given up.
+#: A reading is given up if it fails on so many of a few nodes, and another fails on none.
+FEW_NODES, HOPELESS = 256, 32
+BATCH = 1 << 14  # nodes
+NUMERAL = r"^[+-]?[0-9]{1,99}(\.[0-9]+)?$"
+
+
+def _positions(labels: Labels, places: np.ndarray) -> list[Any]:
+    return places.tolist()
+
+
+def _nodes(labels: Labels, places: np.ndarray) -> list[Any]:
+    return labels[places].nodes
+
+
+def _numbers(labels: Labels, places: np.ndarray) -> list[Any]:
+    nodes = (some := labels[places]).nodes
+    if str not in map(type, nodes) and np.str_ not in map(type, nodes):
+        return nodes
+    spelled = pc.match_substring_regex(some.arrow, NUMERAL).to_pylist()
+    return [
+        (float(node) if "." in node else int(node)) if spells and isinstance(node, str) else node
+        for node, spells in zip(nodes, spelled, strict=True)
+    ]
 
 
 def of_positions(
     function: Callable[[Any], Any], labels: Labels, name: str, vectorised: bool = False
 ) -> Callable[[Any], Any]:
-    """`function` as a function of positions, whichever of the two it was written for.
-
-    It is tried both ways. A way on which it fails more often, or is constant while the other is
-    not, cannot be the one that was meant. If both remain and they differ, the function is refused.
-    Where positions win, though the numbers that name the nodes would do too, a warning says so.
-    """
-    places = np.arange(0, len(labels), -(-len(labels) // TRIED))
-    some = labels[places].nodes
-    if all(isinstance(node, int | np.integer) for node in some) and some == places.tolist():
+    """`function` as a function of positions, whichever reading it was written for."""
+    if labels.are_positions:
         return function
-    one = (lambda state: function(np.array([state, state]))[0]) if vectorised else function
-    by_node, by_place = _tried(one, some), _tried(one, places.tolist())
-    node_merit, place_merit = _merit(by_node), _merit(by_place)
-    if node_merit == place_merit and by_node != by_place:
-        first = next(i for i, value in enumerate(by_node) if value != by_place[i])
+    everywhere, readings = np.arange(len(labels)), [_positions, _nodes, _numbers]
+    few = everywhere[:: -(-len(labels) // FEW_NODES)]
+    if len(few) < len(labels):
+        failures = [_tried(function, way(labels, few), vectorised).count(None) for way in readings]
+        if min(failures) == 0:
+            readings = [way for way, n in zip(readings, failures, strict=True) if n < HOPELESS]
+    if readings == [_positions]:
+        return function
+    places, distinct = everywhere.tolist(), list[list[Any]]()
+    for way in readings:
+        if (states := way(labels, everywhere)) not in distinct:
+            distinct.append(states)
+    states = _meant(function, distinct, labels, name, vectorised)
+    if states == places:
+        return function
+    if vectorised:
+        return lambda batch: function(np.array([states[place] for place in batch]))
+    return lambda place: function(states[place])
+
+
+def _meant(
+    function: Callable, readings: list[list[Any]], labels: Labels, name: str, vectorised: bool
+) -> list[Any]:
+    """The reading on which `function` fails least and varies, unless others do so and differ.
+
+    Every node is tried, since an indicator shows its meaning at only one.
+    """
+    if len(readings) == 1:
+        return readings[0]
+    values = [_tried(function, states, vectorised) for states in readings]
+    fewest = min(each.count(None) for each in values)
+    working = [i for i, each in enumerate(values) if each.count(None) == fewest]
+    left = [i for i in working if len(set(values[i]) - {None}) > 1] or working
+    if readings[left[0]] == list(range(len(labels))):
+        # `node == 7` is constant once node 7 has been dropped, and still is not about positions.
+        left += [i for i in working if any(isinstance(state, Real) for state in readings[i])]
+    first = values[left[0]]
+    if other := next((values[i] for i in left if values[i] != first), None):
+        place = next(place for place, value in enumerate(other) if value != first[place])
         raise InputError(
             f"{name} is a function, and it is unclear whether it takes a node or its position: "
-            f"node {some[first]!r} stands at position {places[first]}. Give {name} as a dict from "
-            "nodes to values, or as an array in the order of the labels."
+            f"node {labels[[place]].nodes[0]!r} stands at position {place}. Give {name} as a dict "
+            "from nodes to values, or as an array in the order of the labels."
         )
-    if node_merit <= place_merit:
-        _warn_of_numbers(one, some, by_place, name)
-        return function
-    nodes = labels.nodes
-    if vectorised:
-        return lambda states: function(np.array([nodes[place] for place in states]))
-    return lambda place: function(nodes[place])
+    return readings[left[0]]
 
 
-def _warn_of_numbers(
-    function: Callable[[Any], Any], nodes: list[Any], by_place: list[bytes | None], name: str
-) -> None:
-    """`node == 7` is constant on nodes that a file calls "7", and so looks meant for positions."""
-    try:
-        by_number = _tried(function, [int(str(node)) for node in nodes])
-    except ValueError:
-        return
-    if by_number != by_place and by_number.count(None) <= by_place.count(None):
-        warnings.warn(
-            f"{name} is given each node's position, counted from 0, and not the number that names "
-            f"it: the first node is {nodes[0]!r}. If it was meant for the names, give {name} as a "
-            "dict from nodes to values. An array in the order of the labels is taken by position.",
-            stacklevel=2,
-        )
+def _tried(function: Callable, states: list[Any], vectorised: bool) -> list[Hashable]:
+    """Each value in a form that compares, or None where the function fails or gives no number."""
 
-
-def _tried(function: Callable[[Any], Any], states: list[Any]) -> list[bytes | None]:
-    """Each value as bytes, or None where the function fails or gives no number."""
-    values: list[bytes | None] = []
-    for state in states:
+    def at(state: Any) -> Hashable:
         try:
-            with np.errstate(all="ignore"):
-                value = np.asarray(function(state))
-            values.append(None if value.dtype.kind in "SU" else value.astype(float).tobytes())
+            return _key(function(np.array([state, state]))[0] if vectorised else function(state))
         except Exception:
-            values.append(None)
-        if len(values) == HOPELESS and not any(values):
-            return [None] * len(states)
-    return values
+            return None
+
+    def batch_at(batch: list[Any]) -> list[Hashable]:
+        with suppress(Exception):
+            if vectorised and len(rows := np.asarray(function(np.array(batch)))) == len(batch):
+                return list(map(_key, rows.tolist() if rows.ndim == 1 else rows))
+        return list(map(at, batch))
+
+    with np.errstate(all="ignore"):
+        batches = (states[first : first + BATCH] for first in range(0, len(states), BATCH))
+        return [value for batch in batches for value in batch_at(batch)]
 
 
-def _merit(values: list[bytes | None]) -> tuple[int, bool]:
-    return -values.count(None), len(set(values)) > 1
+def _key(value: Any) -> Hashable:
+    if isinstance(value, (float, int, np.number, np.bool_)):
+        return float(value) if value == value else None
+    if value is None or (array := np.asarray(value)).dtype.kind in "SU":
+        return None
+    return hash(array.astype(float).tobytes()) if array.ndim else _key(float(array))
