@@ -1,6 +1,7 @@
 """Samplers and what is computed about them, against matrices written out one entry at a time."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import accumulate
 
@@ -68,9 +69,23 @@ def magnet(rng: np.random.Generator, k: int, coldest: float) -> np.ndarray:
     return coldest ** rng.uniform(-0.3, 1) * (spin**2 / (2 * k) + rng.uniform(0, 0.3) * spin)
 
 
-@trial("sample", "an Oracle whose lists repeat", 150)
+class Lazy(Sequence):
+    """A list with each entry 33 times, and with no `count` of its own."""
+
+    def __init__(self, entries: list[int]) -> None:
+        self.entries = entries
+
+    def __len__(self) -> int:
+        return 33 * len(self.entries)
+
+    def __getitem__(self, place: int) -> int:
+        return self.entries[place // 33]
+
+
+@trial("sample", "an Oracle whose lists or lazy sequences repeat", 150)
 def oracle_keeps_its_law(rng: np.random.Generator) -> list[bool]:
     lists, log_f = repeating_lists(rng, n := 6), rng.normal(size=6)
+    lists = list(map(Lazy, lists)) if rng.random() < 0.2 else lists
     oracle, law = wl.Oracle(lists.__getitem__, max(map(len, lists)), start=0), softmax(log_f)
     chain = wl.metropolis(oracle, log_f.__getitem__, rng.choice(RULES))
     ends = wl.sample(

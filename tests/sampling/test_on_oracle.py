@@ -1,4 +1,5 @@
 import collections.abc
+import copy
 import functools
 import itertools
 import math
@@ -141,24 +142,59 @@ class CountedCopies(Copies):
         return len(self) * (state == self.other)
 
 
-def test_a_lazy_sequence_that_repeats_is_refused_or_doubted_unless_it_counts():
-    def draws(kind, times, T):
-        oracle = Oracle(lambda state: kind(state, times), 2 * times, start=0)
-        return wl.sample(wl.metropolis(oracle, lambda _: 0), T).states
-
-    with pytest.raises(wl.InputError, match="Return a list"):
-        draws(Copies, 50, 100)
-    with pytest.warns(UserWarning, match="names a neighbour twice"):
-        draws(Copies, 10**9, 10)
-    assert draws(CountedCopies, 10**9, 1_000).mean() == pytest.approx(0.5, abs=0.04)
+def share_of_ones(kind, times, T, rule="metropolis"):
+    oracle = Oracle(lambda state: kind(state, times), 2 * times, start=0)
+    return wl.sample(wl.metropolis(oracle, lambda _: 0, rule), T).states.mean()
 
 
-@pytest.mark.filterwarnings("ignore:The Oracle's lazy sequences")
-@pytest.mark.parametrize("kind", [Copies, CountedCopies])
-def test_an_estimate_is_not_reliable_if_a_move_went_unchecked_for_repeats(kind):
-    chain = wl.metropolis(Oracle(lambda state: kind(state, 10**9), 2 * 10**9, start=0), lambda _: 0)
-    found = estimate(chain, 500, float)
-    assert (found.reliable, "`count`" in found.reason) == (kind is CountedCopies, kind is Copies)
+@pytest.mark.parametrize("rule", ["metropolis", "degree-corrected"])
+@pytest.mark.parametrize(("kind", "times"), [(Copies, 20), (Copies, 200), (CountedCopies, 10**9)])
+def test_a_lazy_sequence_that_repeats_gives_the_right_law(kind, times, rule):
+    assert share_of_ones(kind, times, 1_000, rule) == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_lazy_sequence_too_long_to_read_is_refused_unless_it_counts():
+    with pytest.raises(wl.InputError, match=r"1,000,000,000 entries.*def count"):
+        share_of_ones(Copies, 10**9, 10)
+    with pytest.warns(UserWarning, match="read whole"):
+        share_of_ones(Copies, 2_000, 2)
+
+
+class RingWithOneRepeat(collections.abc.Sequence):
+    """Each of 100 states names the next 20 and the last 20, and 0 names 1 forty times more.
+
+    Like many lazy sequences, it has an entry for any index.
+    """
+
+    def __init__(self, state):
+        self.state = state
+
+    def __len__(self):
+        return 80 if self.state == 0 else 40
+
+    def __getitem__(self, place):
+        return 1 if place >= 40 else (self.state + place - 20 + (place >= 20)) % 100
+
+
+def test_a_repeat_at_one_state_is_seen_late_in_a_run():
+    chain = wl.metropolis(Oracle(RingWithOneRepeat, 80, start=50), lambda x: 3.0 * (x < 2))
+    draws = wl.sample(chain, 15_000)
+    assert transitions_fit(np.argsort(chain.states)[paths_of(draws)], chain.dense())
+    assert chain.dense()[chain.states.index(0), chain.states.index(1)] == pytest.approx(1 / 80)
+
+
+@pytest.mark.parametrize("rule", ["metropolis", "degree-corrected"])
+@pytest.mark.parametrize("shared", [np.zeros((40, 1), int), collections.deque([0] * 40)])
+def test_the_function_may_fill_the_same_array_or_queue_each_time(shared, rule):
+    def neighbours(x):
+        for place in range(40):
+            shared[place] = (np.sum(x) + (1 if place < 30 else 2)) % 3
+        return shared
+
+    start = copy.copy(shared[0]) * 0
+    chain = wl.metropolis(Oracle(neighbours, 40, start=start), lambda x: np.sum(x), rule)
+    draws = wl.sample(chain, 2_000).states
+    assert np.mean(draws == 2) == pytest.approx(1 / (1 + 1 / np.e + np.e**-2), abs=0.06)
 
 
 @pytest.mark.parametrize("rule", ["metropolis", "degree-corrected", "heat-bath"])

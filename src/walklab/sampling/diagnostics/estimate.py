@@ -183,8 +183,8 @@ class Survey:
     def _checked(self, seen: Spread) -> doubts.Check:
         run = self._run
         check = doubts.by_the_draws(run, seen)
-        if reason := as_sampler(run.chain).doubt_of_law() or check.reason:
-            return check._replace(reason=reason)
+        if check.reason:
+            return check
         states = self._kept.values.reshape(-1, *self._kept.values.shape[2:])
         # Rare events would take many repeats, so the exact chain is then worth more work.
         work = WORK * (8 if doubts.seldom(seen) else 1)

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
+from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
@@ -16,13 +18,14 @@ from walklab.graphs.matrices import entry_rows
 from walklab.sampling.oracle import Oracle, frozen
 from walklab.sampling.targets.target import blaming, failure, named
 
-SHORT = 32  # A longer lazy sequence with no `count` of its own is read whole only now and then.
-FIRST_READS = 20_000  # entries of such sequences, at the beginning of a run
+SHORT = 32  # entries of a lazy sequence, which are read at once
+#: A lazy sequence with no `count` of its own is read whole at each move, since a repeat could be
+#: anywhere in it. Past these lengths that is slow, and too slow.
+SLOW_TO_READ, MOST_READ = 1_000, 100_000
 READS_A_STATE, MOST_READS = 64, 1 << 20  # entries of lists, in a listing that was not asked for
-UNREAD = (
-    "The Oracle's lazy sequences are too long to read at every step, so it is assumed that none "
-    "names a neighbour twice. If one does, the draws have the wrong law. To be sure, return a "
-    "list, or give the sequence a quick `count` method."
+GIVE_COUNT = (
+    "Give it a quick method `count(state)` that says how often it names a state. If it never names "
+    "a neighbour twice, that can be `def count(self, state): return 1`."
 )
 
 
@@ -36,17 +39,38 @@ def neighbours_of(oracle: Oracle, state: Any) -> Sequence[Any]:
 
 def checked(oracle: Oracle, state: Any, around: Any) -> Sequence[Any]:
     """What the neighbour function gave, not too long, as a list unless it is long and lazy."""
-    if isinstance(around, np.ndarray) and around.ndim == 1:
-        around = around.tolist()
-    elif not _is_lazy(around):  # A list is copied, since the function may fill it again.
-        with blaming("The neighbour function", state):
-            around = list(around)
+    # It is copied, since the function may fill it again.
+    if isinstance(around, np.ndarray) and around.ndim:
+        around = around.tolist() if around.ndim == 1 else list(around.copy())
+    else:
+        around = copy(around) if _is_lazy(around) else _entries(state, around)
     if oracle.max_degree is not None and len(around) > oracle.max_degree:
         raise InputError(
             f"State {named(state)} has {len(around):,} neighbours, but max_degree is "
             f"{oracle.max_degree:,}."
         )
     return around
+
+
+def countable(state: Any, around: Sequence[Any]) -> Sequence[Any]:
+    """What `checked` gave, in a form whose `count` is quick."""
+    if type(around) is list or _counts_itself(around):
+        return around
+    if len(around) > MOST_READ:
+        raise InputError(
+            f"The neighbours of {named(state)} are a lazy sequence of {len(around):,} entries. "
+            f"At most {MOST_READ:,} are read to find repeats, which change the law. {GIVE_COUNT}"
+        )
+    if len(around) > SLOW_TO_READ:
+        slow = "The Oracle's lazy sequence is read whole at every move, to find repeats. "
+        warnings.warn(slow + GIVE_COUNT, stacklevel=1)
+    return _entries(state, around)
+
+
+def _entries(state: Any, around: Any) -> list[Any]:
+    """A lazy sequence need not raise IndexError at its end."""
+    with blaming("The neighbour function", state):
+        return list(islice(around, len(around)) if isinstance(around, Sequence) else around)
 
 
 def _is_lazy(around: Any) -> bool:
@@ -58,7 +82,7 @@ def _is_lazy(around: Any) -> bool:
 
 
 def _counts_itself(around: Any) -> bool:
-    return _is_lazy(around) and type(around).count is not Sequence.count
+    return _is_lazy(around) and getattr(type(around), "count", None) not in {None, Sequence.count}
 
 
 def has_floats(around: Sequence[Any]) -> bool:
@@ -68,38 +92,17 @@ def has_floats(around: Sequence[Any]) -> bool:
     return False
 
 
-class Ways:
-    """Counts the ways from one state to another and back, where `list.count` does not settle it."""
-
-    def __init__(self) -> None:
-        self._reads = FIRST_READS
-        #: Why the moves so far may not have the right law, or "".
-        self.doubt = ""
-
-    def permit(
-        self, u: Any, around: Sequence[Any], v: Any, beyond: Sequence[Any], rng: np.random.Generator
-    ) -> bool:
-        """Whether to make the accepted move from u to v. A move with no way back is an error."""
-        if lazy := any(_is_lazy(each) and not _counts_itself(each) for each in (around, beyond)):
-            reads = len(around) + len(beyond)
-            if reads > self._reads and rng.random() * reads > SHORT:
-                if not self.doubt:
-                    warnings.warn(UNREAD, stacklevel=2)
-                self.doubt = UNREAD
-                return True
-            self._reads -= reads
-        forth, back = _times(v, around, u), _times(u, beyond, v)
-        # The move may itself be no more than rounding, which a sequence's own count ignores too.
-        if back == 0 and not isinstance(beyond, range):
-            forth, back = _times(v, around, inf), _times(u, beyond, inf)
-        if back == 0:
-            raise _one_way(u, v)
-        if lazy and forth != back:
-            raise InputError(
-                f"State {named(v)} stands {forth} times among the neighbours of {named(u)}, which "
-                f"stands {back} times among its own. Return a list, which may have repeats."
-            )
-        return forth <= back or rng.random() * forth < back
+def permits(
+    u: Any, around: Sequence[Any], v: Any, beyond: Sequence[Any], rng: np.random.Generator
+) -> bool:
+    """Whether to make the accepted move from u to v. A move with no way back is an error."""
+    forth, back = _times(v, around, u), _times(u, beyond, v)
+    # The move may itself be no more than rounding, which a sequence's own count ignores too.
+    if back == 0 and max(len(around), len(beyond)) <= MOST_READ:
+        forth, back = _times(v, _entries(u, around), inf), _times(u, _entries(v, beyond), inf)
+    if back == 0:
+        raise _one_way(u, v)
+    return forth <= back or rng.random() * forth < back
 
 
 def _times(state: Any, around: Sequence[Any], other: Any) -> int:
@@ -108,7 +111,7 @@ def _times(state: Any, around: Sequence[Any], other: Any) -> int:
     Rounding must be small beside the way to the `other` state, or a fine grid would be one point.
     """
     state = state.item() if isinstance(state, np.generic) else state
-    if _counts_itself(around) and other is not inf:
+    if _counts_itself(around):
         with suppress(ValueError):
             return around.count(state)
     with suppress(TypeError, ValueError):
@@ -162,7 +165,8 @@ def listing(
         degrees.append(len(around := neighbours_of(oracle, state)))
         if (reads := reads - len(around)) < 0:
             raise OutOfReach("The lists of neighbours are too long.")
-        return [(w if allowed(w) else state, 1 / len(around)) for w in around] or [(state, 1.0)]
+        ends = [w if allowed(w) else state for w in islice(around, len(around))] or [state]
+        return [(w, 1 / len(ends)) for w in ends]
 
     try:
         links, states = list_moves(roots[0], moves, most)

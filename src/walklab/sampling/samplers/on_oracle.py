@@ -21,11 +21,12 @@ from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_
 from walklab.sampling.oracle import Oracle, frozen
 from walklab.sampling.samplers.neighbour_lists import (
     Listing,
-    Ways,
     checked,
+    countable,
     has_floats,
     listing,
     neighbours_of,
+    permits,
 )
 from walklab.sampling.samplers.on_graph import neighbour_links
 from walklab.sampling.samplers.rules import DEGREE_CORRECTED
@@ -139,11 +140,7 @@ class OracleSampler(Sampler):
     def queries(self) -> int | None:  # type: ignore[override]
         return None if self._asked is None else len(self._asked)
 
-    def doubt_of_law(self) -> str:
-        return self._ways.doubt
-
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
-        self._ways = Ways()
         return PythonRun(self, self._path, starts, streams)
 
     def unboxed(self, states: np.ndarray) -> np.ndarray:
@@ -154,7 +151,7 @@ class OracleSampler(Sampler):
         oracle, log_f, neighbours = self.oracle, self._log_f, self.oracle.neighbours
         r, infinity, plain = oracle.max_degree or math.inf, math.inf, self._plain
         corrected = self.rule == DEGREE_CORRECTED
-        v, height, around = u, self.log_f(u), neighbours_of(oracle, u)
+        v, height, around = u, self.log_f(u), countable(u, neighbours_of(oracle, u))
         degree, there, gain = len(around), height, 0.0
         slots, exact = degree if corrected else r, not has_floats(around)
         try:
@@ -177,12 +174,14 @@ class OracleSampler(Sampler):
                             beyond = neighbours(v)
                             fits = type(beyond) is list and len(beyond) <= r
                             beyond = beyond[:] if fits else checked(oracle, v, beyond)
+                        if type(beyond) is not list:
+                            beyond = countable(v, beyond)
                         try:
                             even = exact and type(around) is type(beyond) is list
                             even = even and around.count(v) == beyond.count(u)
                         except ValueError:  # Arrays do not compare as a whole.
                             even = False
-                        if even or self._ways.permit(u, around, v, beyond, rng):
+                        if even or permits(u, around, v, beyond, rng):
                             u, height, around, degree = v, there, beyond, len(beyond)
                             slots = degree if corrected else r
                             tally[0] += 1

@@ -90,10 +90,6 @@ class Runnable(ABC):
         """About `count` starts spread widely. A search from the states `near` may take `steps`."""
         return self.starts(None, count, rng)
 
-    def doubt_of_law(self) -> str:
-        """Why the chains that were last launched may not have followed this sampler, or ""."""
-        return ""
-
     def counting(self) -> "Sampler | None":
         """A copy that counts its `queries`, if its states are found by asking for neighbours."""
         return None
