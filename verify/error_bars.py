@@ -501,6 +501,21 @@ for family, (make, T) in EASY.items():
     )
 
 
+@trial("estimate covers or is not reliable", "a jackpot at its stated reach", 150, 0, COVERS)
+def events_within_the_stated_reach_are_met(rng: np.random.Generator) -> bool | None:
+    """A run with no jackpot states its reach. One just so rare then adds 3 to 10 errors."""
+    memory = rng.choice([0, 0.9])
+    time, fresh = (1 + memory) / (1 - memory), math.sqrt(1 - memory**2)
+    chain = wl.kernel(None, lambda x, rng: (memory * x[0] + fresh * rng.normal(), rng.random()))
+    settings = {"start": [(i - 1.5, 0.5) for i in range(4)], "vectorised": True}
+    T = time * rng.uniform(150, 500)
+    if not (plain := Case(chain, lambda x: x[:, 0], 0, settings).run(T, rng)).reliable:
+        return None
+    chance, shift = 5 / plain.checked_steps, rng.uniform(3, 10) * plain.standard_error
+    case = Case(chain, lambda x: x[:, 0] + shift / chance * (x[:, 1] < chance), shift, settings)
+    return case.covered(case.run(T, rng)) is not False
+
+
 @trial("estimate is reliable", "all marginals of a warm grid or Potts model", 30, 0, STAYS_RELIABLE)
 def many_entries_raise_no_false_alarm(rng: np.random.Generator) -> bool:
     grid = families.torus(side := int(rng.integers(6, 21)), side)

@@ -1,5 +1,6 @@
 """Runs that look settled and are not. `make verify` measures the rates on many more."""
 
+import itertools
 from collections import namedtuple
 from enum import Enum
 from itertools import groupby
@@ -323,6 +324,24 @@ def test_repeats_are_counted_and_leave_the_run_s_own_figures_alone():
     assert found.checked_steps == len(calls) > 2_000
     draws = wl.sample(chain, 500, **settings)
     assert (found.mean, found.acceptance) == pytest.approx((draws.states.mean(), draws.acceptance))
+
+
+@pytest.mark.parametrize("thin", [1, 3])
+def test_the_stated_reach_counts_only_the_steps_at_which_h_was_read(thin):
+    steps = itertools.count()
+
+    def step(x, rng):
+        next(steps)
+        return 0.96 * x + 0.28 * rng.standard_normal()
+
+    read = set()
+    chain = wl.kernel(None, step)
+    found = wl.estimate(
+        chain, 12_000, lambda x: read.add(x) or x, thin=thin, start=[-1.0, 0.0, 1.0, 2.0]
+    )
+    assert found.reliable
+    assert 48_000 / thin < found.checked_steps <= len(read) < next(steps) / 2
+    assert f"less than once in {found.checked_steps // 5:,} steps" in found.evidence
 
 
 def test_an_h_that_fails_only_in_a_repeat_is_a_reason_and_no_error():

@@ -18,6 +18,7 @@ SLIGHT_SKEW = 0.06  # of the mean
 UNMET_WEIGHT = 1.5  # The repeats meet too little of a tail, too, and count only its excess.
 PER_DOUBLING = 0.4  # of the error. Under a light tail, the largest spell seldom doubles even once.
 FALSE_ALARM = 1e-4  # of each test, on a sound run
+MEETINGS = 5  # An event that is due so many times is missed in fewer than 1% of runs.
 
 DRAWS, SCOUTS, EXACT = "the draws", "the draws, and chains started far away", "the exact chain"
 REPEATS = "the draws, chains started far away, and repeats of the run"
@@ -37,7 +38,7 @@ SLOWER = (
 class Check(NamedTuple):
     """A verdict. The mean's standard deviation is `error`, and `widened` allows for more.
 
-    It rests on so many `runs`, or on every state if that is None.
+    It rests on h at so many `steps`, or at every state if that is None.
     """
 
     evidence: str
@@ -45,7 +46,15 @@ class Check(NamedTuple):
     error: np.ndarray
     widened: np.ndarray
     bias: np.ndarray
-    runs: int | None = 1
+    steps: int | None
+
+    @property
+    def grounds(self) -> str:
+        """The evidence and, if the run passed, how far it reaches."""
+        if self.reason or self.steps is None:
+            return self.evidence
+        rarest = f"once in {self.steps // MEETINGS:,} steps"
+        return f"{self.evidence}; events that begin less than {rarest} may have been missed"
 
 
 def by_the_draws(run: Stream, seen: Spread) -> Check:
@@ -62,7 +71,7 @@ def by_the_draws(run: Stream, seen: Spread) -> Check:
         reason = BIASED
     else:
         reason = SELDOM * seldom(seen, FEWEST_EVENTS)
-    return Check(DRAWS, reason, seen.error, widened, bias)
+    return Check(DRAWS, reason, seen.error, widened, bias, run.chains * run.draws)
 
 
 def by_the_list(seen: Spread, check: Check, listed: Listed) -> Check:
@@ -76,13 +85,15 @@ def by_the_list(seen: Spread, check: Check, listed: Listed) -> Check:
     return check._replace(reason=check.reason or _misfit(seen, listed, check.widened))
 
 
-def by_repeats(seen: Spread, check: Check, found: Repeats) -> Check:
+def by_repeats(seen: Spread, check: Check, found: Repeats, draws: int) -> Check:
+    """The `check` of the draws, set against repeats that each took so many `draws`."""
     allowance = _allowance(seen) + PER_DOUBLING * np.fmax(np.log2(found.growth) - 1, 0)
     widened = np.fmax(found.error, seen.error) * allowance + UNMET_WEIGHT * found.unmet
     heavy = not found.enough or bool((found.unmet > found.error).any())
     reason = HEAVY * heavy or _slower(seen, found.error) or _misfit(seen, found, widened)
     evidence = REPEATS if found.runs > 1 else check.evidence
-    return Check(evidence, reason, found.error, widened, check.bias, found.runs)
+    steps = check.steps and check.steps + (found.runs - 1) * draws
+    return Check(evidence, reason, found.error, widened, check.bias, steps)
 
 
 def too_short(run: Stream, seen: Spread) -> np.ndarray:

@@ -47,9 +47,9 @@ class Estimate(Record):
         reliable: Whether the run passed every check of its error. This is an estimate, whose
             rate of success is measured by `make verify`.
         reason: Why it is not reliable, and what to change; "" if it is.
-        evidence: What the error was checked against.
-        checked_steps: How many steps of the chains that check rests on, with the repeats. It says
-            nothing of events that are rarer. None where the exact chain covers every state.
+        evidence: What the error was checked against, and how rare an event may have been missed.
+        checked_steps: At how many steps of the chains h was read, with the repeats. None where the
+            exact chain covers every state.
         acceptance: The share of steps that moved.
         evaluations: How often f was evaluated in the T steps of all chains.
         queries: On an `Oracle`, how many different states had their neighbours asked for.
@@ -175,8 +175,7 @@ class Survey:
             self._h.padded(part.reshape(self.batches.shape), fill)
             for part, fill in zip(parts, (0.0, 0.0, np.nan, np.nan), strict=True)
         )
-        checked = check.runs and check.runs * run.steps
-        verdict = not check.reason, check.reason, check.evidence, checked
+        verdict = not check.reason, check.reason, check.grounds, check.steps
         costs = run.acceptance, run.evaluations, as_sampler(run.chain).queries
         return Estimate(mean, standard_error, time, size, *verdict, *costs)
 
@@ -219,9 +218,10 @@ class Survey:
         self, seen: Spread, check: doubts.Check, scouting: Scouting, times: np.ndarray
     ) -> doubts.Check:
         run, slowest = self._run, scouting.slowest_time()
+        stride = int(times.min() / LOOKS_PER_TIME / run.thin) | 1
 
         def again() -> tuple[Batches, float]:
-            more = run.continued(int(times.min() / LOOKS_PER_TIME / run.thin) | 1)
+            more = run.continued(stride)
             if not scouting.hidden.any():
                 return self._summed(more), 0
             batches = self._summed(more, (kept := Kept(more, PROBED_DRAWS, KEPT_CHAINS)).add)
@@ -232,7 +232,7 @@ class Survey:
             found = repeated(self.batches, seen, again, stretches)
         except InputError as error:
             return check._replace(reason=f"A repeat of the run, to check it, failed. {error}")
-        return doubts.by_repeats(seen, check, found)
+        return doubts.by_repeats(seen, check, found, run.chains * (run.draws // stride))
 
     def _doubt_of_period(self, seen: Spread) -> tuple[str, np.ndarray | float]:
         """The reason for doubt, and what thinning in step with a period may add to the mean."""
