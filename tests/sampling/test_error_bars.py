@@ -1,6 +1,7 @@
 """Runs that look settled and are not. `make verify` measures the rates on many more."""
 
 import itertools
+import math
 from collections import namedtuple
 from enum import Enum
 from itertools import groupby
@@ -375,6 +376,29 @@ def test_a_weighted_walk_gives_the_mean_under_any_f():
 def test_reweighting_cannot_reach_where_the_chain_never_goes():
     chain = wl.metropolis(families.path(3), [0, 0, -np.inf], lazy=0.5)
     assert not wl.estimate(chain, 5_000, [0, 1, 2], reweight=0).reliable
+
+
+def on_counts(k, allowed):
+    """Bits that are 1 with chance 0.1, given that the number of ones is `allowed`."""
+    ones = np.arange(k + 1)
+    return wl.ByCount(np.where(np.isin(ones, allowed), ones * np.log(1 / 9), -np.inf))
+
+
+@pytest.mark.parametrize(("k", "allowed"), [(10, range(7)), (60, range(9)), (60, range(3, 61))])
+def test_reweighting_names_a_state_that_the_chain_forbids(k, allowed):
+    chain = wl.metropolis(wl.Hypercube(k), on_counts(k, allowed))
+    ones = {"h": lambda x: x.sum(axis=1), "vectorised": True, "burn_in": 1_000}
+    wide = wl.estimate(chain, 30_000, reweight=wl.IndependentBits(k, 0.1), **ones)
+    assert "never goes" in wide.reason
+    assert wl.estimate(chain, 30_000, reweight=on_counts(k, allowed[:-1]), **ones).reliable
+
+
+@pytest.mark.parametrize("size", [30, np.inf])
+def test_reweighting_past_the_wall_of_an_oracle_is_not_reliable(size):
+    line = wl.Oracle(lambda n: [m for m in (n - 1, n + 1) if m < size], 2, start=1)
+    chain = wl.metropolis(line, lambda n: -n / 3 if n >= 0 else -np.inf)
+    assert "state -1," in wl.estimate(chain, 20_000, float, reweight=lambda n: -n * n / 8).reason
+    assert wl.estimate(chain, 20_000, float, reweight=lambda n: -math.lgamma(n + 1)).reliable
 
 
 @pytest.mark.parametrize("block", [7, 1_000, 20_000])

@@ -223,6 +223,30 @@ def test_what_cannot_be_listed_says_why(oracle, message, monkeypatch):
         wl.spectrum(wl.random_walk(oracle))
 
 
+@pytest.mark.parametrize("thickness", [1, 20])
+@pytest.mark.parametrize("size", [60, math.inf])
+def test_an_estimate_is_not_reliable_if_a_wall_cuts_off_a_part_of_f(size, thickness):
+    def run(wall):
+        def log_f(n):
+            return -math.inf if n in wall else -abs(n - thickness * (n > 3)) / 3
+
+        line = Oracle(lambda n: [m for m in (n - 1, n + 1) if abs(m) < size], 2, start=0)
+        return estimate(wl.metropolis(line, log_f), 20_000, float)
+
+    assert "did not come" in run(range(3, 3 + thickness)).reason
+    assert run(range(3, 10**9)).reliable
+
+
+def test_walls_that_cut_nothing_off_leave_an_estimate_reliable():
+    def flips(bits):
+        return [bits ^ 1 << i for i in range(30)]
+
+    hard_core = wl.metropolis(Oracle(flips, 30, start=0), lambda x: -math.inf if x & x >> 1 else 0)
+    found = estimate(hard_core, 20_000, lambda bits: bits & 1, burn_in=200)
+    assert found.reliable
+    assert abs(found.mean - 832_040 / 2_178_309) < 4 * found.standard_error  # Fibonacci numbers
+
+
 def test_a_crawl_needs_no_largest_degree_and_counts_its_queries():
     asked = set()
 

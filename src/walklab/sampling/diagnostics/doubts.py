@@ -29,6 +29,10 @@ SELDOM = "h, or an entry of it, varied too seldom, or in a few huge jumps: raise
 HEAVY = "Rare, large values of h, or long stays in a few states, may move the mean: raise T."
 IN_STEP = "The chain is periodic, or nearly so, and thin is in step with it: use thin=1, or lazy."
 MISSED = "The draws do not fit the law of h, so the chains have missed a part of it: raise T."
+UNVISITED = (
+    "reweight gives weight to state {}, where the chain's own f is 0, so that the chain never goes "
+    "there. Use a chain that does, or make reweight -inf wherever the chain's f is 0."
+)
 SLOWER = (
     "The chain is far slower than the draws show, so they have missed a mode, a slow corner or a "
     "period: raise T, or try tempering."

@@ -6,6 +6,7 @@ chains that start far away and against repeats of itself.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import gcd
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ from walklab.sampling.diagnostics.scouts import PROBED_DRAWS, Scouting
 from walklab.sampling.exact.run_error import listed_error
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import BLOCK_BYTES, Kept, Stream
+from walklab.sampling.targets.target import named
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -188,11 +190,27 @@ class Survey:
         # Rare events would take many repeats, so the exact chain is then worth more work.
         work = WORK * (8 if doubts.seldom(seen) else 1)
         as_sampler(run.chain).explore(run.firsts)
+        if reason := self._doubt_of_support(states):
+            return check._replace(reason=reason)
         if listed := listed_error(run, self._h, self._reweight, len(seen.mean), states, work):
             check = doubts.by_the_list(seen, check, listed)
         if check.reason or check.evidence == doubts.EXACT:
             return check
         return self._scouted(seen, check)
+
+    def _doubt_of_support(self, states: np.ndarray) -> str:
+        """No weight can make up for a state that is never drawn."""
+        if self._reweight is None:
+            return ""
+        rng, near = (
+            np.random.default_rng([self._run.seed, 4]),
+            states[:: len(states) // PROBED_DRAWS + 1],
+        )
+        for forbidden in as_sampler(self._run.chain).forbidden(near, rng):
+            with suppress(InputError), np.errstate(all="ignore"):  # It need not work there.
+                if (weighted := self._reweight(forbidden) > -np.inf).any():
+                    return doubts.UNVISITED.format(named(forbidden[np.argmax(weighted)]))
+        return ""
 
     def _scouted(self, seen: Spread, check: doubts.Check) -> doubts.Check:
         """The check of a run whose exact chain is out of reach."""

@@ -73,6 +73,16 @@ def _entries(state: Any, around: Any) -> list[Any]:
         return list(islice(around, len(around)) if isinstance(around, Sequence) else around)
 
 
+def some_neighbours(
+    oracle: Oracle, state: Any, most: int, rng: np.random.Generator
+) -> Sequence[Any]:
+    """All of them, or `most` at random."""
+    if len(around := neighbours_of(oracle, state)) <= most:
+        return _entries(state, around)
+    with blaming("The neighbour function", state):
+        return [around[place] for place in rng.integers(len(around), size=most).tolist()]
+
+
 def _is_lazy(around: Any) -> bool:
     return (
         isinstance(around, Sequence)
@@ -136,12 +146,16 @@ def _one_way(u: Any, v: Any) -> InputError:
 
 
 class Listing(NamedTuple):
-    """The states with f > 0. `times[u, v]` is how often u lists v, or v lists u if less."""
+    """The states with f > 0. `times[u, v]` is how often u lists v, or v lists u if less.
+
+    The `walls` are their neighbours with f = 0.
+    """
 
     labels: Labels
     log_f: np.ndarray
     degrees: np.ndarray
     times: sp.csr_array
+    walls: list[Any]
 
 
 def listing(
@@ -187,4 +201,6 @@ def listing(
     if (one_way := sp.coo_array((links > 0) != (times > 0))).nnz:
         raise _one_way(states[one_way.row[0]], states[one_way.col[0]])
     times.eliminate_zeros()
-    return Listing(Labels(states), np.array([heights[state] for state in states]), lengths, times)
+    log_weights = np.array([heights[state] for state in states])
+    walls = [state for state, height in heights.items() if height == -np.inf]
+    return Listing(Labels(states), log_weights, lengths, times, walls)

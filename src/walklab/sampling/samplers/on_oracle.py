@@ -2,12 +2,11 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -27,14 +26,17 @@ from walklab.sampling.samplers.neighbour_lists import (
     listing,
     neighbours_of,
     permits,
+    some_neighbours,
 )
 from walklab.sampling.samplers.on_graph import neighbour_links
 from walklab.sampling.samplers.rules import DEGREE_CORRECTED
 from walklab.sampling.samplers.sampler import Sampler, nowhere_to_start, one_each
+from walklab.sampling.samplers.walls import beyond_walls
 from walklab.sampling.targets.target import checked_log_f, failure, named, not_a_weight
 
 REDRAWS = 1_000
 WANDERERS = 8
+GLANCED = 8  # neighbours of each of a run's states
 ROOTS = 32  # random states, all of which a listing must reach
 COUNTED_BYTES = 1 << 29  # of states that are remembered so as to count them
 #: To check a run, so many times the states that it asked about are listed, within two bounds.
@@ -53,6 +55,8 @@ class OracleSampler(Sampler):
     _plain = False
     cheap_to_list = False
     _asked: set[Any] | None = None
+    #: States with f > 0 that `explore` found to be cut off from the run's.
+    _cut_off: Sequence[Any] = ()
 
     def __init__(self, oracle: Oracle, log_f: Callable[[Any], Any], rule: str, lazy: float) -> None:
         super().__init__(rule, lazy)
@@ -93,12 +97,16 @@ class OracleSampler(Sampler):
     def dispersed(
         self, near: np.ndarray, count: int, steps: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """Random states, and some that a plain walk finds, since f does not hold it back."""
+        """Random states, some beyond states with f = 0, and some that a plain walk finds.
+
+        f does not hold that walk back, unless it is 0.
+        """
         found = [self.starts(None, count, rng) if self.oracle.draw else near[:0]]
-        around = (w for state in near for w in islice(neighbours_of(self.oracle, state), 8))
-        flat = len(set(map(self.log_f, around))) == 1
+        flat, walls = self._surroundings(near, rng)
+        if beyond := self._cut_off or self._beyond(walls, near, FEWEST_EXPLORED, rng):
+            found.append(rng.permutation(boxed(list(beyond)))[:count])
         if self.oracle.draw and (flat or self._plain):
-            return found[0]
+            return np.concatenate(found)
         walk = OracleSampler(self.oracle, self._log_degree, DEGREE_CORRECTED, 0.0)
         with suppress(InputError):  # A user's functions need not work so far out.
             thin = steps // 1_024 | 1  # An even one would see only one side of a star.
@@ -112,6 +120,27 @@ class OracleSampler(Sampler):
                 far = paths[:, [paths.shape[1] // 2, -1]].ravel()
                 found.append(trace_of(self, far, steps, steps, rng).ravel())
         return np.concatenate(found)
+
+    def _surroundings(self, near: np.ndarray, rng: np.random.Generator) -> tuple[bool, list[Any]]:
+        """Whether f is constant on some neighbours of the states `near`, and where it is 0."""
+        heights, walls = set(), {}
+        for state in () if self._plain else near:
+            for neighbour in some_neighbours(self.oracle, state, GLANCED, rng):
+                heights.add(height := self.log_f(neighbour))
+                if height == -math.inf:
+                    walls[frozen(neighbour)] = neighbour
+        return len(heights) == 1, list(walls.values())
+
+    def _beyond(
+        self, walls: list[Any], known: Iterable[Any], budget: int, rng: np.random.Generator
+    ) -> list[Any]:
+        found = beyond_walls(self.oracle, self.allows, walls, budget, rng)
+        met = set(map(frozen, known if found else ()))
+        return [state for state in found if frozen(state) not in met]
+
+    def forbidden(self, near: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        walls = self._listing.walls if self.cheap_to_list else self._surroundings(near, rng)[1]
+        return (boxed([wall]) for wall in walls)
 
     def _log_degree(self, state: Any) -> float:
         if not self.allows(state):
@@ -210,7 +239,10 @@ class OracleSampler(Sampler):
         if self.queries is not None and all(map(self.allows, met)):
             budget = int(np.clip(EXPLORED * self.queries, FEWEST_EXPLORED, MOST_EXPLORED))
             with suppress(InputError):  # There are too many, or a user's function fails far out.
-                self._listed_or_refused, self.cheap_to_list = self._list(list(met), budget), True
+                found, rng = self._list(list(met), budget), np.random.default_rng(0)
+                self._cut_off = self._beyond(found.walls, found.labels.nodes, budget, rng)
+                if not self._cut_off:
+                    self._listed_or_refused, self.cheap_to_list = found, True
 
     def _list(self, others: list[Any], budget: int | None = None) -> Listing:
         """The Oracle's own starts come first, so that every listing numbers the states alike."""

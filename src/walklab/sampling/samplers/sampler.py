@@ -5,7 +5,8 @@ same members to a chain that has only a matrix.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 PYTHON_CALL = 600  # costs as much as this many compiled evaluations of f
 CHEAP_LISTING = 1e9  # such evaluations
 CHEAP_MOVES = 1e7
+MOST_FORBIDDEN, MUTANTS = 1 << 17, 128  # states that are listed; that are tried
 
 
 class Runnable(ABC):
@@ -89,6 +91,21 @@ class Runnable(ABC):
     ) -> np.ndarray:
         """About `count` starts spread widely. A search from the states `near` may take `steps`."""
         return self.starts(None, count, rng)
+
+    def forbidden(self, near: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Lists of states with f = 0. Unless all are listed, they are sought from those `near`."""
+        if self.cheap_to_list and (aim := self.aim) is not None:
+            if len(places := np.flatnonzero(aim == -np.inf)):
+                yield self.states_at(places[:: len(places) // MOST_FORBIDDEN + 1])
+        elif (target := self.target) is not None:
+            sizes = target.space.sizes
+            for turn, share in enumerate(np.geomspace(1 / len(sizes), 1, MUTANTS)):
+                # Random values lead towards the middle of the space, and one value to a corner.
+                values = rng.integers(sizes) if turn % 2 else rng.integers(sizes.max()) % sizes
+                state = np.where(rng.random(len(sizes)) < share, values, rng.choice(near))
+                with suppress(InputError):  # A user's log f need not work there.
+                    if target(one := state[None].astype(near.dtype))[0] == -np.inf:
+                        yield one
 
     def counting(self) -> "Sampler | None":
         """A copy that counts its `queries`, if its states are found by asking for neighbours."""
