@@ -378,6 +378,36 @@ def slow_under_noise(holder: str) -> Case:
     return Case(wl.kernel(None, step), h, 0.0, {"start": starts, "burn_in": 800})
 
 
+def slow_under_swings() -> Case:
+    """An irreversible chain circles every 21 steps, which hides a part of h with τ = 200."""
+    turn = 0.99 * np.exp(0.3j)
+
+    def step(x: tuple[float, ...], rng: np.random.Generator) -> tuple[float, ...]:
+        noise = (math.sqrt(1 - 0.99**2) * rng.standard_normal(3)).tolist()
+        point = turn * complex(*x[:2])
+        return point.real + noise[0], point.imag + noise[1], 0.99 * x[2] + noise[2]
+
+    settings = {
+        "start": [(1.0, 0.0, i - 1.5) for i in range(4)],
+        "burn_in": 500,
+        "vectorised": True,
+    }
+    return Case(wl.kernel(None, step), lambda x: x[:, 0] + 0.15 * x[:, 2], 0.0, settings)
+
+
+def walled(wall: int) -> Case:
+    """One state with f = 0 cuts off a tail of a normal law on the integers."""
+    return on_integers(lambda n: -math.inf if n == wall else -n * n / 18, float, range(-40, 41))
+
+
+def wider_than_its_chain() -> Case:
+    """The chain forbids over 10 ones, which the law to re-weight to has one time in 30."""
+    ones = np.arange(61)
+    cut = wl.ByCount(np.where(ones <= 10, -math.log(9) * ones, -np.inf))
+    settings = {"reweight": wl.IndependentBits(60, 0.1), "burn_in": 1_000, "vectorised": True}
+    return Case(wl.metropolis(wl.Hypercube(60), cut), lambda x: x.sum(axis=1), 6.0, settings)
+
+
 def heavy_weights() -> Case:
     """Fair bits, re-weighted to bits that are 1 with chance 0.6."""
     chain = wl.metropolis(wl.Hypercube(40), wl.IndependentBits(40), "heat-bath")
@@ -443,6 +473,9 @@ HARD: dict[str, tuple[Callable[[], Case], float, float, int]] = {
         f"a slow part under noise, in {holder}": (partial(slow_under_noise, holder), 300, 5e3, 20)
         for holder in list(HOLDERS)[1:]
     },
+    "a slow part under swings": (slow_under_swings, 2e3, 6e3, 60),
+    "an Oracle cut by a wall": (partial(walled, 5), 3e3, 3e4, 30),
+    "re-weighting to states that the chain forbids": (wider_than_its_chain, 2e4, 2e5, 30),
     "heavy weights in re-weighting": (heavy_weights, 3e4, 2e6, 60),
     "an exponential of 60 bits": (exponential_of_bits, 3e4, 2e6, 60),
     "many short chains from one start": (one_start, 1e3, 5e3, 60),

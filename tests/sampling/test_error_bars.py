@@ -9,11 +9,12 @@ from itertools import groupby
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.signal import lfilter
 
 import walklab as wl
 from walklab.graphs import families
 from walklab.sampling.diagnostics.batches import Batches
-from walklab.sampling.diagnostics.repeats import largest_spell
+from walklab.sampling.diagnostics.repeats import largest_spell, repeated
 
 
 def reliable_runs(chain, T, h, seeds, **settings):
@@ -306,6 +307,26 @@ def test_the_largest_spell_is_that_of_a_plain_loop(length):
         for entry in shares.T
     ]
     assert largest_spell(shares).tolist() == expected
+
+
+def test_swings_of_an_irreversible_chain_do_not_hide_a_slow_part():
+    rng, turn = np.random.default_rng(0), 0.99 * np.exp(0.3j)
+
+    def run():
+        noise = rng.normal(scale=np.sqrt(1 - 0.99**2), size=(3, 4, 5_000))
+        swings = lfilter([1], [1, -turn], noise[0] + 1j * noise[1]).real
+        (batches := Batches(4, 4_000)).add(
+            (swings + lfilter([0.15], [1, -0.99], noise[2]))[:, 1_000:]
+        )
+        return batches
+
+    true = np.sqrt((((1 + turn) / (1 - turn)).real + 0.15**2 * 199) / 16_000)
+    firsts = [run() for _ in range(30)]
+    errors = [repeated(each, each.spread(), lambda: (run(), 1.0), 40).error for each in firsts]
+    assert np.mean([each.spread().error for each in firsts]) < 0.75 * true
+    assert (
+        np.mean(errors) > 0.97 * np.mean([each.spread().long_error for each in firsts]) > 0.8 * true
+    )
 
 
 def test_a_skewed_h_with_a_light_tail_gets_a_narrow_interval():

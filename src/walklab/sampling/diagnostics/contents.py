@@ -124,7 +124,8 @@ def _parts(value: Any) -> Parts:
     if isinstance(value, np.ndarray | np.generic):
         value = value.ravel().tolist()
     if isinstance(value, Set):
-        return [*((("has", member), 1) for member in _sorted(value)), ("all", _sorted(value))]
+        members = _sorted(value)
+        return [*((("has", member), 1) for member in members), ("all", members)]
     if isinstance(value, Mapping):
         return [*value.items(), (Set, _sorted({key for key in value if type(key) is not str}))]
     if isinstance(value, Sequence):

@@ -67,7 +67,9 @@ def repeated(
         largest, hidden = np.fmax(largest, _largest(run, parts[0], seen)), max(hidden, spell)
     pooled = [(each.mean, each.variance, each.error**2, each.long_error**2) for each in spreads]
     mean, variance, square, long_square = np.mean(pooled, axis=0)
-    error = np.fmax(np.sqrt(square), np.sqrt(long_square) / LONG_NOISE)
+    # Swings of an irreversible chain cut Geyer's sum short. Long batches are then all there is.
+    noise = 1 + (LONG_NOISE - 1) / np.sqrt(len(spreads))
+    error = np.fmax(np.sqrt(square), np.sqrt(long_square) / noise)
     unmet = np.abs(unmet).max(axis=0) / max(len(spreads) - 1, 1)
     with np.errstate(invalid="ignore"):
         growth = largest[1] / firsts[1]
