@@ -98,3 +98,22 @@ def test_a_proposal_on_a_graph_refuses_moves_with_no_way_back():
 def test_a_broken_proposal_is_named(proposal, message):
     with pytest.raises(wl.InputError, match=message):
         wl.sample(wl.metropolis(CUBE, TARGET, proposal=proposal), 100, start="010")
+
+
+@pytest.mark.parametrize("beta", [1, 24, 30, 600])
+def test_the_exact_chain_keeps_proposals_that_are_seldom_made(beta):
+    """A heat-bath proposal is always accepted."""
+    target = wl.CurieWeiss(4, beta)
+
+    def log_q(x, y):
+        return -np.logaddexp(0, target(x) - target(y)) - np.log(4) if sum(x != y) == 1 else -np.inf
+
+    def moves(x):
+        return [(y, np.exp(log_q(x, y))) for y in x ^ np.eye(4, dtype=int)]
+
+    expected = wl.metropolis(target.space, target, "heat-bath").dense()
+    proposals = [wl.Proposal(lambda x, rng: x, log_q), wl.Proposal(moves=moves)]
+    for proposal in proposals[: 1 if beta > 100 else 2]:  # There the list's own chances are 0.
+        found = wl.metropolis(target.space, target, proposal=proposal).dense()
+        stays = 1e-15 * np.eye(16)  # They are known only as what the moves leave of 1.
+        assert (abs(found - expected) <= 1e-9 * expected + stays + 1e-300).all()

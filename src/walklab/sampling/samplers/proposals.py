@@ -25,6 +25,7 @@ MOST_CALLS = 1 << 21  # proposals listed for an exact matrix
 CHEAP_CALLS = 1 << 16
 REMEMBERED_STATES = 256  # In so small a space, the chains ask the same questions again and again.
 ROUNDING = 1e-9
+FAINT = 1e-300  # Below this a chance loses its digits, and only its logarithm gives a ratio.
 
 
 @dataclass(frozen=True)
@@ -178,18 +179,17 @@ class ProposalSampler(Sampler):
         tails, heads = (ends[q.row != q.col] for ends in q.coords)
         offered, log_f = q.data[q.row != q.col], self.base.log_weights
         assert log_f is not None
-        if self.known_reversible:
-            back = sp.csr_array(q)[heads, tails] if len(tails) else offered
-            with np.errstate(divide="ignore"):
-                hastings = np.log(back / offered)
-        else:
-            pairs = zip(tails, heads, strict=True)
-            hastings = np.array([self._log_hastings(states[i], states[j]) for i, j in pairs])
+        back = sp.csr_array(q)[heads, tails] if len(tails) else offered
+        with np.errstate(divide="ignore", over="ignore"):
+            hastings = np.log(back / offered)
+        faint = (back > 0) & (np.minimum(back, offered) < FAINT)
+        for move in np.flatnonzero(faint | (not self.known_reversible)):
+            hastings[move] = self._log_hastings(states[tails[move]], states[heads[move]])
         gains = np.where(hastings > -np.inf, log_ratio(log_f[heads], log_f[tails]), 0) + hastings
-        idle = 1 - np.bincount(tails, offered, self.n)
-        idle[(idle < ROUNDING) & (q.diagonal() == 0)] = 0  # k times 1/k need not be 1.
-        offered = offered * ((1 - idle) / np.bincount(tails, offered, self.n).clip(1e-300))[tails]
-        return hastings_links(tails, heads, offered, gains, idle.clip(0), self.rule, self.laziness)
+        totals = np.bincount(q.row, q.data, self.n)
+        scales = np.where(totals > 1 - ROUNDING, totals, 1)  # k times 1/k need not be 1.
+        offered, idle = offered / scales[tails], (q.diagonal() + (scales - totals)) / scales
+        return hastings_links(tails, heads, offered, gains, idle, self.rule, self.laziness)
 
     def _listed_states(self) -> list[Any]:
         if not (self.proposal.moves or self.proposal.log_q):
@@ -210,7 +210,7 @@ class ProposalSampler(Sampler):
             if self.proposal.moves:
                 moves = self._moves(x)
             else:
-                moves = [(y, math.exp(min(self._log_q(x, y), 1))) for y in states if y is not x]
+                moves = [(y, _chance(self._log_q(x, y))) for y in states if y is not x]
                 _check_chances(x, [chance for _, chance in moves])
             entries += [(i, position[self.base.key(y)], chance) for y, chance in moves if chance]
             if len(entries) > MOST_CALLS:
@@ -227,6 +227,11 @@ class ProposalSampler(Sampler):
 def _own(state: Any) -> Any:
     """A state that a user's function may change."""
     return state.copy() if isinstance(state, np.ndarray) else state
+
+
+def _chance(log_q: float) -> float:
+    """It is 0 only if the move is impossible."""
+    return 0.0 if log_q == -math.inf else math.exp(min(log_q, 1)) or math.ulp(0)
 
 
 def _check_chances(x: Any, chances: list[float]) -> None:
