@@ -72,3 +72,12 @@ def test_other_targets_are_refused():
         lumped(wl.metropolis(wl.Hypercube(4), wl.Ising(families.cycle(4), 1)))
     with pytest.raises(wl.InputError, match="ByCount"):
         lumped(wl.metropolis(wl.Hypercube(30), sum))
+
+
+def test_a_huge_penalty_does_not_hide_that_f_depends_on_more_than_the_count():
+    def chain(weights):
+        return wl.metropolis(wl.Hypercube(8), lambda x: -1e18 if x.sum() > 4 else weights @ x)
+
+    assert wl.lumped(chain(np.full(8, 0.1))).n == 9
+    with pytest.raises(wl.InputError, match="cannot be lumped"):
+        wl.lumped(chain(np.arange(8.0)))

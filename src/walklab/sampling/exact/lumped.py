@@ -12,6 +12,7 @@ from walklab.sampling.spaces import spelled
 from walklab.sampling.targets.on_bits import count_ones, log_f_table
 from walklab.sampling.targets.target import Target
 
+MOST_ROUNDING = 1e-6
 EXACT_FROM = (
     "Distances are exact from all zeros, all ones, the uniform start, and any start that is "
     "uniform among states with equally many ones. Other starts can be slower, so the mixing time "
@@ -66,8 +67,9 @@ def log_f_by_count(target: Target) -> np.ndarray:
         raise nowhere_to_start(target.space.at(0))
     firsts = (1 << np.arange(target.k + 1)) - 1
     by_count = log_f[firsts]
-    rounding = 1e-13 * np.abs(by_count[by_count > -np.inf]).max(initial=1)
-    agrees = np.isclose(log_f, by_count[ones], rtol=0, atol=rounding)
+    # A huge penalty on some counts must not excuse differences at the others.
+    rounding = min(1e-13 * np.abs(by_count[by_count > -np.inf]).max(initial=1), MOST_ROUNDING)
+    agrees = np.isclose(log_f - log_f.max(), (by_count - log_f.max())[ones], 1e-13, rounding)
     if not agrees.all():
         state = int(np.argmin(agrees))
         one, other = map(spelled, target.space.at([firsts[ones[state]], state]))
