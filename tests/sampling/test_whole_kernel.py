@@ -100,3 +100,37 @@ def test_an_object_that_is_left_as_it_was_has_not_moved():
 
     for start in Counter(), Local(lambda: 0):
         assert wl.sample(kernel(None, lambda x, rng: x), 5, start=start).acceptance == 0
+
+
+@pytest.mark.parametrize("wrap", [lambda a: a, lambda a: (a,), lambda a: {0: [a]}])
+def test_a_step_may_fill_one_buffer_again_and_again(wrap):
+    def draws(buffer):
+        chain = wl.kernel(None, lambda x, rng: wrap(rng.standard_normal(2, out=buffer)))
+        return repr(wl.sample(chain, 5, start=wrap(np.zeros(2))).states.tolist())
+
+    assert draws(np.empty(2)) == draws(None)
+
+
+def test_objects_keep_their_identity_but_may_not_be_changed_once_returned():
+    class Place:
+        value = 0.0
+
+    def refill(x, rng):
+        home.value = rng.random()
+        return home
+
+    home = Place()
+    staying = wl.sample(wl.kernel(None, lambda x, rng: home), 5, start=home)
+    assert all(state is home for state in staying.states.flat)
+    with pytest.raises(wl.InputError, match="returned before"):
+        wl.sample(wl.kernel(None, refill), 5, start=home)
+
+
+@pytest.mark.parametrize("vectorised", [False, True])
+def test_diagnose_gives_h_whole_states(vectorised):
+    def step(x, rng):
+        return int(rng.integers(3)), x[1] ^ (rng.random() < 0.01)
+
+    draws = wl.sample(wl.kernel(None, step), 500, start=(0, 0))
+    found = wl.diagnose(draws, lambda x: x[..., 1], vectorised)
+    assert found.summary == wl.diagnose(draws.states[..., 1]).summary

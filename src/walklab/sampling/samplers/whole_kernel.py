@@ -29,6 +29,7 @@ Step = Callable[[Any, np.random.Generator], Any]
 STRETCHES = np.outer(np.geomspace(2, 64, 16), [1, -1]).ravel()
 PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
 LOWEST = 3  # A state whose log f is this far below all that a run met is in no mode of weight.
+REUSED = "step changed an object that it had returned before. Change and return x, or a new object."
 
 
 class _Kernel(Sampler):
@@ -51,11 +52,13 @@ class _Kernel(Sampler):
         for spot, _ in coins:
             if spot >= 0:
                 try:
-                    x = self._stepped(x, rng)
+                    x, former = self._stepped(x, rng), x
                 except Exception as error:
                     raise failure("step", x, error) from error
-                tally[0] += (there := self._key(x)) != here
-                here = there
+                if (there := self._key(x)) != here:
+                    if x is former and type(x).__eq__ is object.__eq__:
+                        raise InputError(REUSED)
+                    here, tally[0] = there, tally[0] + 1
             yield x
 
     def _stepped(self, x: Any, rng: np.random.Generator) -> Any:
@@ -173,14 +176,39 @@ class FreeKernel(_Kernel):
         runs = enumerate(groupby(states.flat, self._key))
         return np.reshape([number for number, (_, stay) in runs for _ in stay], states.shape)
 
+    def _stepped(self, x: Any, rng: np.random.Generator) -> Any:
+        """`step` may fill one buffer again and again, so what it returns is copied too."""
+        y = _Kernel._stepped(self, x, rng)
+        return y if type(y) in PLAIN else _copied(y, {}, objects=False)
+
     def _own(self, x: Any) -> Any:
-        return deepcopy(x) if _changeable(x) else x
+        return x if type(x) in PLAIN else _copied(x, {}, objects=True)
 
     def _key(self, x: Any) -> Any:
         if type(x) is np.ndarray and x.dtype != object:
             return x.tobytes()
         # An object of a plain class equals none of its copies.
         return by_attributes(x) if type(x).__eq__ is object.__eq__ else frozen(x)
+
+
+def _copied(x: Any, made: dict[int, Any], objects: bool) -> Any:
+    """`deepcopy`, but quicker. Objects that equal only themselves are copied only if `objects`."""
+    if (kind := type(x)) in PLAIN or id(x) in made:
+        return made.get(id(x), x)
+    if kind is np.ndarray and not x.dtype.hasobject:
+        made[id(x)] = x.copy("K")
+    elif kind in {list, dict}:
+        made[id(x)] = twin = x.copy()
+        for place, part in x.items() if kind is dict else enumerate(x):
+            if type(part) not in PLAIN:
+                twin[place] = _copied(part, made, objects)
+    elif not _changeable(x) or (kind.__eq__ is object.__eq__ and not objects):
+        return x
+    elif kind is tuple:
+        return tuple(_copied(part, made, objects) for part in x)
+    else:
+        return deepcopy(x, made)
+    return made[id(x)]
 
 
 def _changeable(x: Any) -> bool:
