@@ -148,3 +148,49 @@ def test_ctrl_c_inside_log_f_gets_through():
 
     with pytest.raises(KeyboardInterrupt):
         wl.sample(wl.metropolis(CUBE, as_target(interrupted, 12, False)), 10, start="0" * 12)
+
+
+@pytest.mark.parametrize(
+    "log_f",
+    [
+        lambda X: 0.8 * (np.roll(X, -1) == X).sum(axis=1),
+        lambda X: 0.8 * (np.roll(X, -1) == X).sum(axis=1) - 2e4,
+        lambda X: X.sum(axis=1) - X.sum(axis=1).max(),
+    ],
+    ids=["a roll", "a roll beside a constant", "a maximum"],
+)
+def test_mixed_rows_are_found_whatever_the_last_row_is(log_f):
+    cube = wl.Hypercube(6)
+    with pytest.raises(wl.InputError, match="in one batch"):
+        wl.truth(as_target(log_f, 6))
+    with pytest.raises(wl.InputError, match="in one batch"):
+        wl.sample(wl.metropolis(cube, log_f), 1, start="000000")
+
+
+def test_single_precision_is_not_taken_for_mixed_rows():
+    J = np.random.default_rng(0).normal(size=(200, 200)).astype(np.float32)
+    target = as_target(lambda X: ((X.astype("f4") @ J + 3) ** 2).sum(axis=1) + np.zeros(1), 200)
+    wl.sample(wl.metropolis(target.space, target), 20, chains=100)
+
+
+def test_a_log_f_that_keeps_only_allowed_states_gives_the_same_draws():
+    def sparse(log_f):
+        chain = wl.metropolis(wl.Hypercube(30), lambda x: -math.inf if x.sum() > 5 else log_f(x))
+        return wl.sample(chain, 300, chains=1).states
+
+    assert np.array_equal(sparse(remembering(lambda x: x)), sparse(spins))
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[:]])
+def test_a_log_f_that_first_keeps_its_argument_in_a_run_is_refused(view):
+    keeping = remembering(view)
+    chain = wl.metropolis(CUBE, lambda x: keeping(x) if x.sum() == 1 else spins(x))
+    with pytest.raises(wl.InputError, match="kept the array"):
+        wl.sample(chain, 50, start="0" * 12)
+
+
+def test_a_mask_is_not_dropped():
+    with pytest.raises(wl.InputError, match="masked"):
+        as_target(np.ma.log([0, 0.1, 0.2, 0.7]), 2)
+    with pytest.raises(wl.InputError, match="masked"):
+        wl.truth(as_target(lambda X: np.ma.log(X.sum(axis=-1)), 2, vectorised=True))

@@ -4,6 +4,7 @@ The function sees int64, since unsigned bits would turn 2*x - 1 into 255. For sp
 sampler's own state, read-only; one that changes or keeps its argument is given copies.
 """
 
+import gc
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -23,9 +24,11 @@ from walklab.sampling.targets.target import (
     failure,
     named,
     not_a_weight,
+    real_array,
 )
 
 _STATE = numba.types.Array(numba.int64, 1, "C", readonly=True)
+PROBED_ROWS = 8
 
 
 class FunctionTarget(Target):
@@ -35,9 +38,18 @@ class FunctionTarget(Target):
         super().__init__(Hypercube(k))
         self.function, self.vectorised = _how_to_call(function, self.k, vectorised)
         self.threaded = is_jitted(function) and not self.vectorised
+        self._lent = self.function is function and not is_jitted(function)
 
     def _log_f(self, states: np.ndarray) -> np.ndarray:
         states = shown(states)
+        holders = sys.getrefcount(states)
+        log_f = self._of_shown(states)
+        # The trial states may all have had f = 0, and so have missed the line that keeps one.
+        if sys.getrefcount(states) > holders and self._lent:
+            self.function, self._lent = _on_copies(self.function, np.int64), False
+        return log_f
+
+    def _of_shown(self, states: np.ndarray) -> np.ndarray:
         if self.vectorised:
             return row_by_row("log f", self.of_batch, states)
         if self.threaded and len(states) > 1_000:
@@ -55,7 +67,9 @@ class FunctionTarget(Target):
     def of_batch(self, states: np.ndarray) -> np.ndarray:
         """What a vectorised function gives, checked."""
         try:
-            log_f = np.asarray(self.function(states), dtype=np.float64)
+            log_f = self.function(states)
+            if type(log_f) is not np.ndarray or log_f.dtype != np.float64:
+                log_f = real_array("log f", log_f)
         except Exception as error:
             if len(states) > 1:  # Halve the batch until one state is to blame.
                 for half in np.array_split(states, 2):
@@ -106,6 +120,14 @@ class FunctionTarget(Target):
         return numba.cfunc(signature)(from_pointer)
 
     def track(self, states: np.ndarray) -> Tracker:
+        if self.vectorised:  # A few chains may be too much alike to show that it mixes up rows.
+            trial = shown(np.random.default_rng(0).integers(0, 2, (PROBED_ROWS, self.k)))
+            try:
+                self.of_batch(trial)
+            except InputError:  # It need not work at states that no chain would reach.
+                pass
+            else:
+                self(trial)
         return _FunctionTracker(self, states)
 
 
@@ -116,6 +138,7 @@ class _FunctionTracker(Tracker):
         wholes, proposed = self.replicas.wholes, self.replicas.proposed
         self._seen = wholes.view()
         self._seen.flags.writeable = False
+        self._arguments: list[np.ndarray] = []
         if target.threaded:
             self.model = FlipModel(COMPILED, function=target.c_function.address)
             self.replicas.handles[:] = wholes.ctypes.data + wholes.strides[0] * np.arange(
@@ -136,6 +159,7 @@ class _FunctionTracker(Tracker):
         )
 
     def run(self, sampler: Callable[..., Any], *arguments: Any) -> Any:
+        holders = self._holders()
         try:
             result = super().run(sampler, *arguments)
         except Exception as error:
@@ -147,9 +171,21 @@ class _FunctionTracker(Tracker):
             if not value < np.inf:
                 raise not_a_weight(value, state) from None
             raise failure("log f", state, error) from error
+        if self._holders() > holders:
+            gc.collect()  # The frames of a caught exception may linger.
+            if self._holders() > holders:
+                raise InputError(
+                    "log f kept the array that it was given, which the sampler goes on to change. "
+                    "Keep `x.copy()` instead."
+                )
         if self._target.vectorised:  # Equal starts can hide that it mixes up its rows.
             self._target(self._seen)
         return result
+
+    def _holders(self) -> int:
+        """How many references there are to the states that are lent, or to views of them."""
+        lent = [self._seen.base, *self._arguments] if self._arguments else []
+        return sum(map(sys.getrefcount, lent))
 
 
 def shown(states: np.ndarray) -> np.ndarray:
@@ -160,16 +196,26 @@ def shown(states: np.ndarray) -> np.ndarray:
 
 
 def row_by_row(name: str, function: Callable[[Any], np.ndarray], states: np.ndarray) -> np.ndarray:
-    """A vectorised function's values, after checking that one of them ignores the other rows."""
+    """A vectorised function's values, after checking that some of them ignore the other rows."""
     values = np.array(function(states))
-    if len(states) > 1:
-        alone = function(states[-1:].repeat(2, axis=0))[0]
-        # Single precision may round differently in batches of different sizes.
-        if not np.allclose(values[-1], alone, rtol=1e-4, atol=1e-4, equal_nan=True):
+    if len(states) < 2:
+        return values
+
+    def compare(rows: np.ndarray, one: np.ndarray, other: np.ndarray, rounding: float) -> None:
+        if (apart := np.argwhere(~np.isclose(one, other, rounding, 1e-4, equal_nan=True))).size:
+            row = apart[0, 0]
             raise InputError(
-                f"At state {named(states[-1])}, the vectorised {name} gave {values[-1]} in one "
-                f"batch and {alone} in another. Does a sum lack its axis=-1?"
+                f"At state {named(states[rows[row]])}, the vectorised {name} gave {one[row]} in "
+                f"one batch and {other[row]} in another. Does a sum or a roll lack its axis=-1?"
             )
+
+    rows = np.linspace(0, len(states) - 1, PROBED_ROWS - (len(states) == PROBED_ROWS)).astype(int)
+    together = np.array(function(states[rows]))
+    # Single precision may round differently in batches of different sizes.
+    compare(rows, values[rows], together, 1e-4)
+    # In batches of one size it rounds alike, so a large constant in the values hides nothing.
+    alone = [np.array(function(states[[row] * len(rows)]))[at] for at, row in enumerate(rows)]
+    compare(rows, together, np.array(alone), 1e-12)
     return values
 
 

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from walklab.chains.simulation.runs import apart
 from walklab.errors import InputError, OutOfReach
+from walklab.graphs.labels import Labels
 from walklab.progress import announce
 from walklab.sampling.kernels.flips import FlipModel, Replicas
 from walklab.sampling.spaces import Sites, spelled
@@ -34,6 +35,8 @@ class Target(ABC):
     threaded: bool = True
     #: Whether f is known to be positive everywhere.
     positive: bool = False
+    #: What the sites were called in the graph or table that it came from, if any.
+    site_names: Labels | None = None
 
     def __init__(self, space: Sites) -> None:
         self.space, self.k, self.sizes = space, space.k, space.sizes
@@ -192,6 +195,8 @@ def swamped(magnitude: float) -> OutOfReach:
 
 def real_array(name: str, values: Any) -> np.ndarray:
     """A copy of `values` in double precision."""
+    if np.ma.is_masked(values):  # An array would hold whatever lies under the mask.
+        raise InputError(f"{name} has masked entries. Fill them: in log f, with -inf where f = 0.")
     try:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
