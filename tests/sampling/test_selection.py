@@ -85,3 +85,27 @@ def test_us_crime(data):
 def test_bad_data_is_refused(X, y, message):
     with pytest.raises(wl.InputError, match=message):
         VariableSelection(X, y)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [0, 2, 1], [2, 1, 0]])
+@pytest.mark.parametrize("decimals", [1, 2])
+def test_nearly_collinear_predictors_are_judged_alike_in_any_order(order, decimals):
+    """Two amounts and their total, each rounded."""
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(60, 2)) * [1_000, 30]
+    X, y = np.c_[parts, parts.sum(axis=1)].round(decimals)[:, order], rng.normal(size=60)
+    target = VariableSelection(X, y, inclusion=0.9)
+    inflation = np.trace(np.linalg.inv(np.corrcoef(X.T)))
+    assert (target([1, 1, 1]) > -np.inf) == (inflation < 1e10) == (decimals == 1)
+    chain = wl.metropolis(target.space, target)
+    assert transitions_fit(paths_of(wl.sample(chain, 100, chains=200)), chain.dense())
+
+
+def test_a_fit_that_is_lost_in_rounding_is_refused():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(100, 5))
+    target = VariableSelection(X, X[:, :3] @ [1, 1, 3e-6] + 1e-7 * rng.normal(size=100))
+    with pytest.raises(wl.OutOfReach, match="rounding would decide"):
+        truth(target)
+    with pytest.raises(wl.OutOfReach, match="rounding would decide"):
+        wl.sample(wl.metropolis(target.space, target), 100, start="00000")

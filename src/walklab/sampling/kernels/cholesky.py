@@ -2,22 +2,30 @@
 
 `gram` holds the inner products of the centred predictors and the response (last), each of unit
 length. `chosen[0]` counts the predictors in the model and the next entries name them. Row r of
-`factor` is the r-th row of the Cholesky factor; its last row is scratch, and the one before holds
-the response's coordinates. Rows are always computed afresh, so rounding errors never pile up.
+`factor` is the r-th row of the Cholesky factor; its last row is scratch, the one before holds the
+response's coordinates, and the two before that serve `_distinct`. Rows are always computed afresh,
+so rounding errors never pile up.
 """
 
 import math
 
 import numpy as np
 
+from walklab.errors import OutOfReach
 from walklab.native.jit import inner, outer
 
 COLLINEAR = 1e-10  # the share of a column left unexplained by the others
+SPARE_ROWS = 4
+PERFECT_FIT = (
+    "A model leaves under 1e-10 of the response's variance unexplained, so rounding would decide "
+    "its weight. If it has nearly as many predictors as there are rows, set `max_size`. Otherwise "
+    "the response is a sum of predictors: leave those out, or subtract them from it."
+)
 
 
 @inner(forceinline=False)
 def _write_row(gram: np.ndarray, factor: np.ndarray, chosen: np.ndarray, row: int) -> bool:
-    """Compute the row of predictor `chosen[row + 1]`, unless those before it span it."""
+    """Compute the row of predictor `chosen[row + 1]`, and say if those so far are distinct."""
     column, response = chosen[row + 1], len(factor) - 2
     left, shared = gram[column, column], gram[column, len(gram) - 1]
     for j in range(row):
@@ -30,7 +38,30 @@ def _write_row(gram: np.ndarray, factor: np.ndarray, chosen: np.ndarray, row: in
         shared -= entry * factor[response, j]
     factor[row, row] = math.sqrt(max(left, COLLINEAR))
     factor[response, row] = shared / factor[row, row]
-    return left > COLLINEAR
+    return left > COLLINEAR and _distinct(factor, row, left)
+
+
+@inner
+def _distinct(factor: np.ndarray, row: int, left: float) -> bool:
+    """Whether the variance inflation factors of the predictors up to `row` sum to a safe size.
+
+    Unlike the pivot `left`, that sum does not depend on the order in which they came. It is the
+    squared length of L⁻¹, whose rows are found only when a cheap bound is not enough.
+    """
+    bounds, squares, scratch = len(factor) - 4, len(factor) - 3, len(factor) - 1
+    factor[bounds, row] = (1 + (factor[bounds, row - 1] if row else 0.0)) / left
+    factor[squares, row] = total = 0.0
+    for r in range(0 if factor[bounds, row] * COLLINEAR < 1 else row + 1):
+        if factor[squares, r] == 0:
+            for j in range(r + 1):
+                factor[scratch, j] = j == r
+            for j in range(r, -1, -1):
+                entry = factor[scratch, j] / factor[j, j]
+                factor[squares, r] += entry * entry
+                for i in range(j):
+                    factor[scratch, i] -= entry * factor[j, i]
+        factor[bounds, r] = total = total + factor[squares, r]
+    return total * COLLINEAR < 1
 
 
 @inner
@@ -39,7 +70,9 @@ def _log_f(factor: np.ndarray, rows: int, lost: float, prior: float, power: floa
     unexplained = 1 + lost
     for j in range(rows):
         unexplained -= factor[len(factor) - 2, j] ** 2
-    return prior - power * math.log(max(unexplained, COLLINEAR))
+    if unexplained < COLLINEAR:
+        raise OutOfReach(PERFECT_FIT)
+    return prior - power * math.log(unexplained)
 
 
 @inner(forceinline=False)

@@ -10,7 +10,7 @@ from walklab.errors import InputError, OutOfReach, in_interval, whole_number
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import is_frame
 from walklab.graphs.vectors import by_state
-from walklab.sampling.kernels.cholesky import COLLINEAR, fit_each
+from walklab.sampling.kernels.cholesky import COLLINEAR, SPARE_ROWS, fit_each
 from walklab.sampling.kernels.flips import REGRESSION, FlipModel
 from walklab.sampling.spaces import Hypercube
 from walklab.sampling.targets.target import Target, Tracker, real_array
@@ -55,7 +55,7 @@ class VariableSelection(Target):
         if k > MOST_PREDICTORS:
             raise OutOfReach(f"There may be at most {MOST_PREDICTORS:,} predictors; got {k:,}.")
         names = getattr(predictors, "columns", None) if names is None else names
-        self.names = Labels.for_size(k, names)
+        self.names = self.site_names = Labels.for_size(k, names)
         gram, log_total_squares = _correlations(np.c_[X, y], self.names)
 
         wanted = k if max_size is None else whole_number("max_size", max_size, 1)
@@ -77,7 +77,7 @@ class VariableSelection(Target):
 
     def _fit(self, states: np.ndarray, workspaces: int) -> tuple[np.ndarray, ...]:
         model, log_f = self._model, np.empty(len(states))
-        factors = np.zeros((workspaces, self.max_size + 2, self.max_size))
+        factors = np.zeros((workspaces, self.max_size + SPARE_ROWS, self.max_size))
         chosen = np.zeros((workspaces, self.max_size + 2), np.int64)
         states = states.astype(np.uint8)
         fit_each(model.gram, model.table, model.power, states, factors, chosen, log_f)
