@@ -2,7 +2,9 @@
 
 from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from references import audit as others
 from references.audit import grid
@@ -161,3 +163,15 @@ def test_a_kernel_that_ignores_a_constraint_has_a_witness():
 def test_bad_kernels_and_targets_get_one_error(step, target, words):
     with pytest.raises(wl.InputError, match=words):
         audit_kernel(step, target)
+
+
+def test_columns_are_matched_to_sites_by_name():
+    def verdict(nodes, columns):
+        target = wl.MaxCut(nx.path_graph(nodes))
+        table = pd.DataFrame(wl.truth(target).draw(4000), columns=columns).sort_index(axis=1)
+        return wl.audit(table, target, independent=True).verdict
+
+    assert verdict(range(12), [f"x{i}" for i in range(12)]) == "consistent"
+    assert verdict("cadb", list("cadb")) == verdict([3, 1, 4, 2], [3, 1, 4, 2]) == "consistent"
+    with pytest.raises(wl.InputError, match="names or their places"):
+        verdict([2, 0, 3, 1], [2, 0, 3, 1])

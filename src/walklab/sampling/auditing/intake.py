@@ -10,6 +10,7 @@ from walklab.errors import InputError, OutOfReach
 from walklab.sampling.auditing.moves import has_one_mode
 from walklab.sampling.exact.truth import Truth, truth
 from walklab.sampling.samplers.sampler import as_sampler
+from walklab.sampling.targets.couplings import site_order
 from walklab.sampling.targets.on_bits import Listed, as_target
 from walklab.sampling.targets.target import Target
 
@@ -21,6 +22,8 @@ def read(draws: Any, given: Any) -> tuple[np.ndarray, tuple[str, ...], Target]:
     """The states by chain and draw, the chains' labels, and the target."""
     array = _array(draws)
     target = target_of(given, array.shape[-1])
+    if (columns := getattr(draws, "columns", getattr(draws, "variables", None))) is not None:
+        array = array.take(site_order(target, columns, hasattr(draws, "record")), axis=-1)
     if target.space.binary and array.min() == -1 and (np.abs(array) == 1).all():
         array = array > 0
     states = target.space.states(array).reshape(-1, *array.shape[-2:])
@@ -34,8 +37,8 @@ def _array(draws: Any) -> np.ndarray:
             "This table holds more than the sites. Save it and use `read_draws`, or pass the sites "
             "alone as an array of shape (chains, draws, k)."
         )
-    if hasattr(draws, "variables") and hasattr(draws, "record"):
-        return _sample_set(draws)
+    if hasattr(draws, "variables") and hasattr(draws, "record"):  # dimod's SampleSet
+        return draws.record.sample.repeat(draws.record.num_occurrences, 0)
     try:
         array = np.asarray(getattr(draws, "states", draws))
     except ValueError:
@@ -46,17 +49,6 @@ def _array(draws: Any) -> np.ndarray:
             f"{array.dtype}. For a file, use `read_draws`."
         )
     return array
-
-
-def _sample_set(reads: Any) -> np.ndarray:
-    """dimod's SampleSet, whose columns come in any order and whose rows may stand for several."""
-    variables = list(reads.variables)
-    if set(variables) != set(range(len(variables))):
-        raise InputError(
-            "The SampleSet's variables must be the sites' numbers 0, 1, …; use its "
-            "`relabel_variables` to say which is which."
-        )
-    return reads.record.sample[:, np.argsort(variables)].repeat(reads.record.num_occurrences, 0)
 
 
 def target_of(given: Any, k: int | None) -> Target:

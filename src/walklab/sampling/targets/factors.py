@@ -10,7 +10,7 @@ from walklab.errors import InputError, OutOfReach, whole_number
 from walklab.native.jit import outer
 from walklab.sampling.kernels.flips import POTTS, TABLES, FlipModel
 from walklab.sampling.spaces import Sites, simplest
-from walklab.sampling.targets.couplings import finite, symmetric
+from walklab.sampling.targets.couplings import finite, named_sites, symmetric
 from walklab.sampling.targets.form import FactorForm, pair_factors
 from walklab.sampling.targets.target import Target, Tracker, real_array, swamped
 
@@ -128,6 +128,7 @@ class Potts(FormTarget):
     """
 
     def __init__(self, couplings: Any, q: int, beta: float) -> None:
+        couplings, self.site_names = named_sites(couplings)
         self.couplings, self.beta = symmetric("couplings", couplings), finite("beta", beta)
         self.q = whole_number("q", q, 2)
         if self.q > MOST_COLOURS:

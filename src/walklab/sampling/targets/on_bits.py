@@ -17,7 +17,7 @@ from walklab.graphs.labels import Labels
 from walklab.graphs.vectors import by_state, has_labels
 from walklab.sampling.kernels.flips import COUNTED, LISTED, QUADRATIC, FlipModel
 from walklab.sampling.spaces import Hypercube, Sites
-from walklab.sampling.targets.couplings import finite, off_diagonal, site_labels, square, symmetric
+from walklab.sampling.targets.couplings import finite, named_sites, off_diagonal, square, symmetric
 from walklab.sampling.targets.form import FactorForm, pair_factors, site_factors
 from walklab.sampling.targets.functions import FunctionTarget
 from walklab.sampling.targets.target import Target, Tracker, not_a_weight, real_array, swamped
@@ -226,10 +226,11 @@ class Ising(Quadratic):
     """
 
     def __init__(self, couplings: Any, beta: float, field: Any = 0.0) -> None:
+        couplings, self.site_names = named_sites(couplings)
         self.couplings, self.beta = symmetric("couplings", couplings), finite("beta", beta)
         k = self.couplings.shape[0]
         if has_labels(field):
-            field = by_state(site_labels(couplings, k), field, "field", missing=0)
+            field = by_state(self.site_names or Labels(range(k)), field, "field", missing=0)
         self.field = real_array("field", field)
         if self.field.shape not in {(), (k,)} or not np.isfinite(self.field).all():
             raise InputError(f"field must be one finite number, or one for each of the {k} spins.")
@@ -254,6 +255,7 @@ class MaxCut(Quadratic):
     """
 
     def __init__(self, weights: Any, beta: float = 1.0) -> None:
+        weights, self.site_names = named_sites(weights)
         self.weights, self.beta = symmetric("weights", weights), finite("beta", beta)
         super().__init__(-2 * self.beta * self.weights, self.beta * self.weights.sum(axis=1))
 
@@ -272,6 +274,7 @@ class QUBO(Quadratic):
     """
 
     def __init__(self, Q: Any, beta: float = 1.0) -> None:
+        Q, self.site_names = named_sites(Q)
         self.Q, self.beta = square("Q", Q), finite("beta", beta)
         pairs = off_diagonal(self.Q + self.Q.T)
         super().__init__(-self.beta * pairs, -self.beta * self.Q.diagonal())
@@ -288,6 +291,7 @@ class HardCore(Target):
     """
 
     def __init__(self, graph: Any, fugacity: float = 1.0) -> None:
+        graph, self.site_names = named_sites(graph)
         arcs = abs(square("graph", graph))
         self.edges = off_diagonal(arcs + arcs.T).sign()
         self.fugacity = in_interval("fugacity", fugacity, 0, np.inf, "()")
