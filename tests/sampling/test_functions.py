@@ -1,4 +1,5 @@
 import math
+import random
 
 import numba
 import numpy as np
@@ -194,3 +195,33 @@ def test_a_mask_is_not_dropped():
         as_target(np.ma.log([0, 0.1, 0.2, 0.7]), 2)
     with pytest.raises(wl.InputError, match="masked"):
         wl.truth(as_target(lambda X: np.ma.log(X.sum(axis=-1)), 2, vectorised=True))
+
+
+@pytest.mark.parametrize("k", [2, 30])
+def test_a_noisy_log_f_can_be_sampled_but_has_no_truth(k):
+    rng = np.random.default_rng(0)
+    target = as_target(lambda x: rng.normal() - 0.5 * x.sum(), k)
+    chain = wl.metropolis(target.space, target)
+    draws = wl.sample(chain, 200)
+    for ask in (
+        lambda: wl.audit(draws, target),
+        lambda: wl.coupling_bound(chain),
+        lambda: wl.log_sum(target, most_steps=1e4),
+    ):
+        with pytest.raises(wl.InputError, match="noisy estimate"):
+            ask()
+
+
+def test_a_noisy_compiled_log_f_is_asked_afresh_at_each_proposal():
+    @numba.njit
+    def noisy(x):
+        if x.sum() > 2:
+            random.seed(0)
+        return random.gauss(0, 1) - 0.5 * x.sum()
+
+    chain = wl.metropolis(wl.Hypercube(2), noisy, proposal=wl.Proposal(lambda x, rng: 1 - x))
+    noisy(np.ones(3, np.int64))
+    bits = wl.sample(chain, 20_000, chains=1, start="00").states
+    assert bits.mean() == pytest.approx(1 / (1 + math.e), abs=0.02)
+    with pytest.raises(wl.InputError, match="noisy estimate"):
+        wl.truth(chain)

@@ -27,6 +27,7 @@ def read(draws: Any, given: Any) -> tuple[np.ndarray, tuple[str, ...], Target]:
     if target.space.binary and array.min() == -1 and (np.abs(array) == 1).all():
         array = array > 0
     states = target.space.states(array).reshape(-1, *array.shape[-2:])
+    target.require_repeatable(states[0])
     labels = getattr(draws, "chains", range(len(states)))
     return states, tuple(str(labels[chain]) for chain in range(len(states))), target
 

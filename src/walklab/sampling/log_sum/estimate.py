@@ -106,6 +106,7 @@ def _annealed(
     # A smaller error takes more runs, and is spoiled by a lighter phase: so more draws too.
     bounds = unbounded if form is None else ceilings(form, most_entries, DRAWN * count, rng)
     logs, runs = _log_weights(target, soft, knots, length, count, rng)
+    target.require_repeatable(runs.ends)
     odd = suspects(soft, bounds.guesses[1:], runs.ends, knots, length, rng)
     deepest, modes = _scouted(target, soft, knots, length, np.r_[bounds.guesses[:1], odd], rng)
     starts = np.r_[modes, _resampled(runs.ends, logs, rng)]

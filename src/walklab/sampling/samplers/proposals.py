@@ -100,7 +100,8 @@ class ProposalSampler(Sampler):
         own: Any = copy(self)  # What is remembered lasts as long as the run.
         own._moves = self._remembering(self._moves)
         own._log_hastings = self._remembering(own._log_hastings)
-        if self.base.threaded:  # A log f in Python may be a noisy estimate, so it is always called.
+        # A user's log f may be a noisy estimate, so it is always called.
+        if self.target.repeats if self.target else self.base.threaded:
             own._log_f = self._remembering(self._log_f)
         return PythonRun(self, own._path, map(self.base.read, starts), streams)
 

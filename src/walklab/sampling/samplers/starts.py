@@ -7,7 +7,7 @@ import numpy as np
 from walklab.errors import OutOfReach
 from walklab.progress import announce
 from walklab.sampling.exact.elimination.sums import planned
-from walklab.sampling.exact.laws import law_of
+from walklab.sampling.exact.laws import ByState, raised
 from walklab.sampling.kernels.flip_runs import FlipRun
 from walklab.sampling.samplers.rules import METROPOLIS
 from walklab.sampling.samplers.sampler import nowhere_to_start
@@ -51,9 +51,10 @@ def random_starts(target: Target, chains: int, rng: np.random.Generator) -> np.n
 def _rare_states(target: Target, count: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` states with f > 0."""
     if target.space.n <= LISTED_STATES:
-        if (target.listed() == -np.inf).all():
-            return np.empty((0, target.k), target.space.dtype)
-        return law_of(target, power=0).draw(count, rng)
+        states = target.space.at(np.arange(target.space.n))
+        if (log_f := target(states)).max() == -np.inf:
+            return states[:0]
+        return ByState(raised(log_f, 0), target.space).draw(count, rng)
     if target.factor_form is None:
         return _sparse_or_dense(target, count, rng)
     support = target.factor_form.support()

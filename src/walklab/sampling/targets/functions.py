@@ -34,6 +34,8 @@ PROBED_ROWS = 8
 class FunctionTarget(Target):
     """log f from a function of one state or, if `vectorised`, of a row for each state."""
 
+    repeats = False
+
     def __init__(self, function: Callable[[Any], Any], k: int, vectorised: bool | None) -> None:
         super().__init__(Hypercube(k))
         self.function, self.vectorised = _how_to_call(function, self.k, vectorised)

@@ -19,6 +19,7 @@ from walklab.sampling.spaces import Sites, spelled
 from walklab.sampling.targets.form import FactorForm
 
 BATCH_VALUES = 1 << 19  # evaluated at once, so that temporaries stay in the cache
+ASKED_TWICE = 16  # states
 SHOWN = 200  # characters of a state in a message
 
 
@@ -35,6 +36,8 @@ class Target(ABC):
     threaded: bool = True
     #: Whether f is known to be positive everywhere.
     positive: bool = False
+    #: Whether log f is known to give the same value whenever it is asked about a state.
+    repeats: bool = True
     #: What the sites were called in the graph or table that it came from, if any.
     site_names: Labels | None = None
 
@@ -68,6 +71,19 @@ class Target(ABC):
     def require_precision(self) -> None:  # noqa: B027
         """Refuse to give steps or a matrix if rounding would lose a part of a change in log f."""
 
+    def require_repeatable(self, states: np.ndarray) -> None:
+        """Refuse a log f that is a noisy estimate at `states`. That can be sampled, and no more."""
+        if self.repeats:
+            return
+        some = states[np.arange(ASKED_TWICE) * len(states) // ASKED_TWICE]
+        first, second = self(some), self(some)
+        if not (same := np.isclose(first, second, 1e-12, 1e-4)).all():
+            row = np.argmin(same)
+            raise InputError(
+                f"log f gave {first[row]} and then {second[row]} at state {named(some[row])}. A "
+                "noisy estimate of f can be sampled, but this needs f itself."
+            )
+
     @property
     def footprint(self) -> int:
         """About how many numbers are held for one replica."""
@@ -91,6 +107,7 @@ class Target(ABC):
         for batch in self._batches(self.space.n):
             announce("Listing log f", batch.start / self.space.n)
             log_f[batch] = self._log_f(self.space.at(np.arange(batch.start, batch.stop)))
+        self.require_repeatable(self.space.at([np.argmax(log_f), np.argmax(log_f > -np.inf)]))
         return log_f
 
     def influences(self) -> sp.csr_array | None:
