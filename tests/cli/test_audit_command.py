@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -97,6 +98,21 @@ def test_exact_starts_pass_as_independent_draws_of_their_own_target_only(ending)
     assert (found["independent"], found["draws"], found["k"]) == (True, 4000, 30)
     printed = run(f"s.{ending}", "target=curie_weiss", "--independent", status=1)
     assert printed.split()[:2] == ["Verdict", "wrong"]
+
+
+@pytest.mark.parametrize("names", [["c", "a", "d", "b"], ["x2", "x0", "x3", "x1"]])
+def test_a_file_s_columns_are_matched_to_the_nodes_by_name(names):
+    Path("J.txt").write_text("{0} {1} 1\n{1} {2} 1\n{2} {3} 1\n".format(*names))
+    model = "target=ising", "target.path=J.txt", "target.beta=1"
+    path = wl.Ising(np.eye(4, k=1), 1)
+    table = pd.DataFrame(wl.truth(path).draw(10_000, seed=1), columns=names).sort_index(axis=1)
+    for columns in (table.columns, table.columns.str.upper()):
+        table.set_axis(columns, axis=1).to_csv("d.csv", index=False)
+        run("d.csv", *model, "--independent", status=0)
+    table.set_axis(names, axis=1).to_csv("d.csv", index=False)
+    assert "wrong" in run("d.csv", *model, "--independent", status=1).lower()
+    assert CliRunner().invoke(main, ["starts", *model, "--out", "s.csv"]).exit_code == 0
+    run("s.csv", *model, "--independent", status=0)
 
 
 def test_starts_never_overwrite_the_model():

@@ -414,6 +414,23 @@ def test_reweighting_names_a_state_that_the_chain_forbids(k, allowed):
     assert wl.estimate(chain, 30_000, reweight=on_counts(k, allowed[:-1]), **ones).reliable
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_reweighting_a_kernel_past_its_support_is_not_reliable(whole):
+    def log_f(x):
+        return -x / 3 if x >= 0 else -np.inf
+
+    chain = wl.kernel(None, lambda x, rng: type(x)(rng.exponential(3)), log_f)
+    starts = [i if whole else i + 0.5 for i in range(4)]
+    wide = wl.estimate(chain, 2_000, float, reweight=lambda x: -x * x / 8, start=starts)
+    assert "never goes" in wide.reason
+    assert wl.estimate(chain, 2_000, float, reweight=lambda x: 2 * log_f(x), start=starts).reliable
+
+
+def test_a_complex_h_is_refused_and_not_cut_to_its_real_part():
+    with pytest.raises(wl.InputError, match="imaginary"):
+        wl.estimate(wl.Chain([[0.5, 0.5], [0.5, 0.5]]), 100, lambda x: np.exp(1j * x))
+
+
 @pytest.mark.parametrize("size", [30, np.inf])
 def test_reweighting_past_the_wall_of_an_oracle_is_not_reliable(size):
     line = wl.Oracle(lambda n: [m for m in (n - 1, n + 1) if m < size], 2, start=1)

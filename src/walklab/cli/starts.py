@@ -49,6 +49,7 @@ def command(
     from walklab.pipeline.chosen_target import chosen_target
     from walklab.report.audit.words import target_words
     from walklab.sampling.exact.truth import truth
+    from walklab.sampling.targets.site_columns import site_headings
 
     with showing_progress(), chosen_target(overrides, None, config_dir) as target:
         draws = truth(target).draw(count, seed)
@@ -56,7 +57,7 @@ def command(
             with output_file(out) as file:
                 np.save(file, draws)
         else:
-            write_table({f"x{site}": values for site, values in enumerate(draws.T)}, out)
+            write_table(dict(zip(site_headings(target), draws.T, strict=True)), out)
     following = (
         "Run your sampler for ten sweeps or so from each row, with fresh random numbers each time. "
         "Give the ends to `walklab audit --independent` with the same target."

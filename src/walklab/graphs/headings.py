@@ -20,6 +20,13 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 
+def numeric_order(names: Sequence[str]) -> list[int]:
+    """The places of headings such as x2 and x10, by their numbers; of any others, as they stand."""
+    parts = [part for name in names if (part := re.fullmatch(r"(\D*)([0-9]{1,9})(\D*)", name))]
+    alike = len(parts) == len(names) and len({(part[1], part[3]) for part in parts}) == 1
+    return sorted(range(len(names)), key=lambda j: int(parts[j][2]) if alike else j)
+
+
 def end_columns(names: Sequence[object]) -> tuple[int, int] | None:
     """Which columns hold the two ends of each edge, if their names tell.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from walklab.errors import InputError
-from walklab.graphs.headings import plain
+from walklab.graphs.headings import numeric_order, plain
 from walklab.graphs.intake.cells import is_numeric, is_whole, quoted
 from walklab.graphs.intake.choice import column_notes
 from walklab.graphs.intake.columns import Columns, Layout, Table
@@ -34,6 +34,10 @@ _NOT_SITES = (
 )
 
 
+#: The values, the chains' names, the notes, and the sites' headings.
+_Read = tuple[np.ndarray, Labels, list[str], tuple[str, ...] | None]
+
+
 @dataclass(frozen=True)
 class DrawsFile:
     """The draws in a file."""
@@ -43,6 +47,8 @@ class DrawsFile:
     chains: Labels
     #: What was found and decided.
     notes: tuple[str, ...]
+    #: The heading of each site's column, if it has one.
+    columns: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ def read_draws(path: PathName) -> DrawsFile:
     [[[0, 0, 1], [0, 1, 1]]]
     """
     with opened(path) as source:
-        values, chains, notes = _from_array(source) if is_numpy(source) else _from_table(source)
+        values, chains, notes, columns = (_from_array if is_numpy(source) else _from_table)(source)
         spins, largest = bool(values.min() < 0), int(values.max())
         if spins and (largest > 1 or not values.all()):
             other = largest if largest > 1 else 0
@@ -87,10 +93,10 @@ def read_draws(path: PathName) -> DrawsFile:
         kept = np.ascontiguousarray(
             values > 0 if spins else values, np.min_scalar_type(max(largest, 1))
         )
-        return DrawsFile(kept, chains, (read, *notes))
+        return DrawsFile(kept, chains, (read, *notes), columns)
 
 
-def _from_array(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
+def _from_array(source: Source) -> _Read:
     arrays = load_arrays(source)
     if len(arrays) != 1 and "states" not in arrays:
         raise InputError("The archive should hold one array, or one called 'states'.")
@@ -107,10 +113,10 @@ def _from_array(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
         )
     values = array.astype(np.int8 if array.max() < 128 else np.int16).reshape(-1, *array.shape[-2:])
     others = [name for name in arrays if arrays[name] is not array]
-    return values, Labels(range(len(values))), [f"Ignored {listing(others)}."] * bool(others)
+    return values, Labels(range(len(values))), [f"Ignored {listing(others)}."] * bool(others), None
 
 
-def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
+def _from_table(source: Source) -> _Read:
     def judge(cells: list[str]) -> bool | None:
         filled = [cell for cell in cells if cell]
         if all(cell in BITS for cell in filled):
@@ -128,7 +134,8 @@ def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
     if state is None and len(sites) == 1 and not set(layout.cells(sites[0])) <= set(BITS):
         state = sites[0]
     sites = [j for j in sites if not (layout.names and _is_words(layout.cells(j)))]
-    sites = _in_numeric_order(sites, names) if state is None else [state]
+    order = numeric_order([names[j] for j in sites])
+    sites = [sites[j] for j in order] if state is None else [state]
     if not sites:
         raise InputError("There is no column for a site, and no column 'state'.")
     k = len(sites) if state is None else state_length(layout.sample[0][state])
@@ -156,7 +163,8 @@ def _from_table(source: Source) -> tuple[np.ndarray, Labels, list[str]]:
         notes.append("repeated each row as often as it occurred, so the draws are in no real order")
     limits.within(int(repeats.sum()) * k, limits.WHOLE_FILE_BYTES, "values", "The draws have")
     values, chains, more = _in_chains(parts, repeats)
-    return values, chains, [*sentence(notes), *more]
+    headings = tuple(names[j] for j in sites) if layout.names and state is None else None
+    return values, chains, [*sentence(notes), *more], headings
 
 
 def _is_words(cells: list[str]) -> bool:
@@ -199,14 +207,6 @@ def _warm_up(table: Table, lines: np.ndarray) -> int:
 def _named(layout: Layout, names: tuple[str, ...]) -> int | None:
     words = [plain(name) for name in layout.names or []]
     return next((words.index(name) for name in names if name in words), None)
-
-
-def _in_numeric_order(columns: list[int], names: list[str]) -> list[int]:
-    """x2 before x10, in whatever order the file has them."""
-    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})(\D*)", names[j]) for j in columns]
-    number = {j: int(part[2]) for j, part in zip(columns, parts, strict=True) if part}
-    alike = len({part and (part[1], part[3]) for part in parts}) == 1
-    return sorted(columns, key=number.__getitem__) if number and alike else columns
 
 
 def _in_chains(parts: list[_Part], repeats: np.ndarray) -> tuple[np.ndarray, Labels, list[str]]:

@@ -57,7 +57,7 @@ def chosen_target(
         _refuse_unread([key for key in keys if key not in read])
         task = _Unstored(book).task(book.add(spec))
     with watched(Path.cwd()):
-        target = TARGETS.chosen(task).build(task).target
+        target = TARGETS.chosen(task).build(task)
         if k not in (None, target.k):
             raise InputError(
                 f"The target has {target.k:,} {'bits' if target.space.binary else 'sites'}, but "

@@ -35,7 +35,8 @@ class Audit(Record):
 
     `findings` has every ground for doubt, the gravest first, and `named_chains` the chains that
     they name. `witness` is a drawn state with f = 0. With 99% confidence no checked probability is
-    off by more than `error_bound`, and the draws look like f to the `power` ± `power_margin`.
+    off by more than `error_bound` (with no exact draws to compare, none changes by more under the
+    audit's moves), and the draws look like f to the `power` ± `power_margin`.
     `max_rhat` and `min_ess` are for log f, the number of ones and the slowest sites. A figure that
     could not be found is NaN. `false_alarm` is a proven rate only if the draws are `independent`.
     """

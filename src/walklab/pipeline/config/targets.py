@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -27,19 +27,13 @@ WEIGHED_BITS = 24
 HASHED_BITS = 16
 
 
-class Named(NamedTuple):
-    target: Target
-    #: What the sites are called, where they stand for nodes or predictors.
-    names: Labels | None = None
-
-
 class TargetOption(Option):
     #: Whether its states are the nodes of the graph. All others' are arrays of sites.
     on_nodes: ClassVar[bool] = False
     #: Whether each evaluation of f calls Python.
     in_python: ClassVar[bool] = False
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         """f on arrays of sites. A target on nodes is taken on the hypercube's."""
         raise NotImplementedError
 
@@ -78,8 +72,8 @@ class OnNodes(TargetOption):
 class Uniform(OnNodes):
     """The same weight on every node of the graph"""
 
-    def build(self, task: Task) -> Named:
-        return Named(_problems().constant(task["k"], 1))
+    def build(self, task: Task) -> Target:
+        return _problems().constant(task["k"], 1)
 
     def weights(self, task: Task, graph: Graph) -> np.ndarray:
         return graph.degrees**0.0
@@ -89,8 +83,8 @@ class Uniform(OnNodes):
 class Degree(OnNodes):
     """Each node of the graph weighs its degree"""
 
-    def build(self, task: Task) -> Named:
-        return Named(_problems().constant(task["k"], task["k"]))
+    def build(self, task: Task) -> Target:
+        return _problems().constant(task["k"], task["k"])
 
     def weights(self, task: Task, graph: Graph) -> np.ndarray:
         return graph.degrees
@@ -102,8 +96,8 @@ class Weights(OnNodes):
 
     path: Text
 
-    def build(self, task: Task) -> Named:
-        return Named(_problems().weighed_bits(self.path, task["k"]))
+    def build(self, task: Task) -> Target:
+        return _problems().weighed_bits(self.path, task["k"])
 
     def weights(self, task: Task, graph: Graph) -> np.ndarray:
         return task.node_weights(self.path, graph)
@@ -123,8 +117,8 @@ class IndependentBits(OnBits):
 
     p: Chance
 
-    def build(self, task: Task) -> Named:
-        return Named(_on_bits().IndependentBits(task["k"], self.p))
+    def build(self, task: Task) -> Target:
+        return _on_bits().IndependentBits(task["k"], self.p)
 
 
 @TARGETS.entry("curie_weiss")
@@ -133,8 +127,8 @@ class CurieWeiss(OnBits):
 
     beta: Real
 
-    def build(self, task: Task) -> Named:
-        return Named(_on_bits().CurieWeiss(task["k"], self.beta))
+    def build(self, task: Task) -> Target:
+        return _on_bits().CurieWeiss(task["k"], self.beta)
 
 
 class OnSites(TargetOption):
@@ -173,7 +167,7 @@ class Ising(OnSites):
     field: Real = 0.0
     diagonal: Literal["field", "ignore"] | None = None
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         listed, sites = self.couplings(task)
         if listed.diagonal().any() and self.diagonal is None:
             raise InputError(
@@ -181,7 +175,7 @@ class Ising(OnSites):
                 "if those entries are the spins' own fields, or target.diagonal=ignore."
             )
         field = self.field + listed.diagonal() * (self.diagonal == "field")
-        return Named(_on_bits().Ising(_problems().both_ways(listed), self.beta, field), sites)
+        return _on_bits().Ising(_problems().both_ways(listed), self.beta, field).with_names(sites)
 
 
 @TARGETS.entry("max_cut")
@@ -190,9 +184,9 @@ class MaxCut(OnSites):
 
     beta: Real
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         listed, sites = self.couplings(task)
-        return Named(_on_bits().MaxCut(_problems().both_ways(listed), self.beta), sites)
+        return _on_bits().MaxCut(_problems().both_ways(listed), self.beta).with_names(sites)
 
 
 @TARGETS.entry("qubo")
@@ -202,9 +196,9 @@ class Qubo(OnSites):
     path: Text
     beta: Real
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         listed, sites = self.couplings(task)
-        return Named(_on_bits().QUBO(listed, self.beta), sites)
+        return _on_bits().QUBO(listed, self.beta).with_names(sites)
 
 
 @TARGETS.entry("hard_core")
@@ -213,9 +207,9 @@ class HardCore(OnSites):
 
     fugacity: Annotated[Real, Field(gt=0)]
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         listed, sites = self.couplings(task)
-        return Named(_on_bits().HardCore(listed, self.fugacity), sites)
+        return _on_bits().HardCore(listed, self.fugacity).with_names(sites)
 
 
 @TARGETS.entry("potts")
@@ -225,11 +219,11 @@ class Potts(OnSites):
     q: Annotated[Whole, Field(ge=2)]
     beta: Real
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         from walklab.sampling.targets.factors import Potts
 
         listed, sites = self.couplings(task)
-        return Named(Potts(_problems().both_ways(listed), self.q, self.beta), sites)
+        return Potts(_problems().both_ways(listed), self.q, self.beta).with_names(sites)
 
     def values(self) -> int:
         return self.q
@@ -241,10 +235,10 @@ class Factors(TargetOption):
 
     path: Text
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         from walklab.io.factors import read_factors
 
-        return Named(read_factors(self.path))
+        return read_factors(self.path)
 
     def values(self) -> int:
         return 0
@@ -267,13 +261,12 @@ class VariableSelection(TargetOption):
     def reads(self) -> tuple[str, ...]:
         return ("k",) if self.path is None else ()
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         if self.path is None:
             columns = _problems().generated_columns(task["k"], self.rows)
         else:
             columns = _problems().chosen_columns(self.settings())
-        target = _problems().regression(columns, self.inclusion, self.max_size)
-        return Named(target, target.names)
+        return _problems().regression(columns, self.inclusion, self.max_size)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -292,7 +285,7 @@ class CustomTarget(UsersFile, OnBits):
     functions, in_python = {"log_f": ("x",)}, True
     vectorised: bool | None = None
 
-    def build(self, task: Task) -> Named:
+    def build(self, task: Task) -> Target:
         k = task["k"]
         target = _on_bits().as_target(self.load(task)["log_f"], k, self.vectorised)
         self.note_returned({"k": k}, _problems().some_values(target))
@@ -300,8 +293,8 @@ class CustomTarget(UsersFile, OnBits):
             # The case then works from this table, whatever becomes of the files that gave it.
             table = _on_bits().log_f_table(target)
             self.note_returned({"k": k, "states": "all"}, sha256(table.tobytes()).hexdigest())
-            return Named(_on_bits().as_target(table, k))
-        return Named(target)
+            return _on_bits().as_target(table, k)
+        return target
 
     def is_known_by_its_result(self, task: Task) -> bool:
         return bool(task["k"] <= HASHED_BITS)

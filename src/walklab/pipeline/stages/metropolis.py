@@ -40,7 +40,11 @@ def marginals(task: Task) -> Output:
     bits = None if chain.space else subject.bits(np.arange(chain.n))
     run = task["chains"], task.seed, task["thin"], subject.start(task["starts"]), task["burn_in"]
     found, cells = estimate(chain, task["T"], bits, *run), cells_of(chain)
-    names = [f"x{bit}" for bit in range(target.k)] if subject.names is None else list(subject.names)
+    names = (
+        [f"x{bit}" for bit in range(target.k)]
+        if target.site_names is None
+        else list(target.site_names)
+    )
     # A bit needs only the chance that it is 1.
     possible = (
         np.ones(target.k, bool) if space.binary else np.arange(space.largest) < space.sizes[:, None]
@@ -57,7 +61,7 @@ def marginals(task: Task) -> Output:
             "note": found.reason,
         }
     )
-    if cells is None or subject.names is None:
+    if cells is None or target.site_names is None:
         return Output({"marginals": columns})
     return Output({"marginals": columns, "likeliest_states": _likeliest(space, cells, names)})
 

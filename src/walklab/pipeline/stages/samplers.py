@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from walklab.errors import InputError, OutOfReach
-from walklab.graphs.labels import Labels
 from walklab.pipeline.config.samplers import SAMPLERS
 from walklab.pipeline.config.targets import TARGETS
 from walklab.pipeline.stages.problems import log_of
@@ -23,7 +22,6 @@ class Subject:
 
     chain: Sampler
     target: Target | None = None
-    names: Labels | None = None
 
     def bits(self, states: np.ndarray) -> np.ndarray:
         """On a proposal graph the draws are the states' numbers."""
@@ -58,12 +56,12 @@ def subject_of(task: Task) -> Subject:
     if _on_nodes(task):
         graph = task.walked_graph
         return Subject(sampler.build(graph, log_of(target.weights(task, graph)), task))
-    log_f, names = target.build(task)
+    log_f = target.build(task)
     if sampler.needs_bits and not log_f.space.binary:
         raise InputError(
             f"sampler={sampler.name} flips bits, and this target's sites are not bits."
         )
-    return Subject(sampler.build(log_f.space, log_f, task), log_f, names)
+    return Subject(sampler.build(log_f.space, log_f, task), log_f)
 
 
 def is_one_way(task: Task) -> bool:

@@ -10,8 +10,8 @@ from walklab.errors import InputError, OutOfReach
 from walklab.sampling.auditing.moves import has_one_mode
 from walklab.sampling.exact.truth import Truth, truth
 from walklab.sampling.samplers.sampler import as_sampler
-from walklab.sampling.targets.couplings import site_order
 from walklab.sampling.targets.on_bits import Listed, as_target
+from walklab.sampling.targets.site_columns import site_order
 from walklab.sampling.targets.target import Target
 
 SHAPES = "(chains, draws, k) or (draws, k)"
@@ -22,7 +22,7 @@ def read(draws: Any, given: Any) -> tuple[np.ndarray, tuple[str, ...], Target]:
     """The states by chain and draw, the chains' labels, and the target."""
     array = _array(draws)
     target = target_of(given, array.shape[-1])
-    if (columns := getattr(draws, "columns", getattr(draws, "variables", None))) is not None:
+    if columns := _headings(draws):
         array = array.take(site_order(target, columns, hasattr(draws, "record")), axis=-1)
     if target.space.binary and array.min() == -1 and (np.abs(array) == 1).all():
         array = array > 0
@@ -32,8 +32,13 @@ def read(draws: Any, given: Any) -> tuple[np.ndarray, tuple[str, ...], Target]:
     return states, tuple(str(labels[chain]) for chain in range(len(states))), target
 
 
+def _headings(draws: Any) -> list[str]:
+    names = getattr(draws, "columns", getattr(draws, "variables", None))
+    return [] if names is None else list(map(str, names))
+
+
 def _array(draws: Any) -> np.ndarray:
-    if {"chain", "draw", "state"} & {str(name).lower() for name in getattr(draws, "columns", ())}:
+    if {"chain", "draw", "state"} & set(map(str.lower, _headings(draws))):
         raise InputError(
             "This table holds more than the sites. Save it and use `read_draws`, or pass the sites "
             "alone as an array of shape (chains, draws, k)."

@@ -27,6 +27,7 @@ from walklab.sampling.targets.target import checked_log_f, failure
 Step = Callable[[Any, np.random.Generator], Any]
 
 STRETCHES = np.outer(np.geomspace(2, 64, 16), [1, -1]).ravel()
+ROUNDS = 4  # of those, in a search for states with f = 0
 PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
 LOWEST = 3  # A state whose log f is this far below all that a run met is in no mode of weight.
 REUSED = "step changed an object that it had returned before. Change and return x, or a new object."
@@ -155,9 +156,8 @@ class FreeKernel(_Kernel):
         centre, found = points.mean(axis=0), [near[:0]]
         radius = np.linalg.norm(points - centre) / np.sqrt(len(points))
         lowest = min(checked_log_f(self._log_f, state) for state in near) - LOWEST
-        for stretch, one in zip(STRETCHES, rng.choice(len(near), len(STRETCHES)), strict=True):
+        for start in _stretched(near, points, rng):
             with suppress(InputError, TypeError), np.errstate(all="ignore"):
-                start = _refilled(near[one], centre + stretch * (points[one] - centre))
                 if checked_log_f(self._log_f, start) > -np.inf:
                     end = trace_of(self, boxed([start]), steps // 4, steps // 4, rng)[0]
                     # A mode that is r times as wide holds as much mass at r^−d of the height.
@@ -165,6 +165,14 @@ class FreeKernel(_Kernel):
                     height = checked_log_f(self._log_f, end[0]) + centre.size * np.log(wider)
                     found += [end] if height > lowest else []
         return np.concatenate(found)
+
+    def forbidden(self, near: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        if self._log_f is None or (points := unboxed(near)).dtype.kind not in "if":
+            return
+        for state in (each for _ in range(ROUNDS) for each in _stretched(near, points, rng)):
+            with suppress(InputError), np.errstate(all="ignore"):
+                if checked_log_f(self._log_f, state) == -np.inf:
+                    yield boxed([state])
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         return PythonRun(self, self._path, starts, streams)
@@ -221,11 +229,20 @@ def _changeable(x: Any) -> bool:
     return frozen(x) is not x or hasattr(x, "__dict__") or hasattr(x, "__slots__")
 
 
-def _refilled(like: Any, values: np.ndarray) -> Any:
-    """A state of the same build as `like`, with other real numbers. Whole numbers are kept."""
+def _stretched(near: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Iterator[Any]:
+    """Some of the states `near`, whose numbers are `points`, moved away from their mean."""
+    centre = points.mean(axis=0)
+    for stretch, one in zip(STRETCHES, rng.choice(len(near), len(STRETCHES)), strict=True):
+        with suppress(TypeError, OverflowError):
+            yield _refilled(near[one], centre + stretch * (points[one] - centre), points.dtype.kind)
+
+
+def _refilled(like: Any, values: np.ndarray, kind: str) -> Any:
+    """A state of the same build as `like`, in which the numbers of one `kind` are `values`."""
     if isinstance(like, list | tuple):
-        return getattr(like, "_make", type(like))(map(_refilled, like, values))
-    if np.asarray(like).dtype.kind != "f":
+        parts = (_refilled(*pair, kind) for pair in zip(like, values, strict=True))
+        return getattr(like, "_make", type(like))(parts)
+    if np.asarray(like).dtype.kind != kind:
         return like
     return np.array(values, like.dtype) if isinstance(like, np.ndarray) else type(like)(values)
 

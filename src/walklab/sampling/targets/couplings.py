@@ -1,6 +1,5 @@
 """The matrices and numbers from which models are built, checked."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from walklab.graphs.adapters import is_foreign_graph
 from walklab.graphs.graph import Graph, as_graph
 from walklab.graphs.labels import Labels
 from walklab.graphs.matrices import is_frame, labelled_csr
-from walklab.sampling.targets.target import Target, real_array
+from walklab.sampling.targets.target import real_array
 
 
 def finite(name: str, value: float) -> float:
@@ -41,31 +40,6 @@ def named_sites(matrix: Any) -> tuple[Any, Labels | None]:
     if isinstance(matrix, Graph) or is_foreign_graph(matrix):
         return (graph := as_graph(matrix)), graph.labels
     return matrix, labelled_csr(matrix, None, signed=True)[1] if is_frame(matrix) else None
-
-
-def site_order(target: Target, columns: Any, numbered: bool) -> np.ndarray:
-    """Which of `columns` holds each site: by the sites' names, or else as x0, x1, … are numbered.
-
-    Other names are taken in their order, unless they must be `numbered` as the sites are.
-    """
-    texts, k = [str(column) for column in columns], target.k
-    numbers = set(texts) == set(map(str, range(k)))
-    if target.site_names is not None and set(texts) == set(target.site_names):
-        if numbers and target.site_names != list(map(str, range(k))):
-            raise InputError(
-                "The draws' columns are numbers, which may be the sites' names or their places, "
-                f"since the target has them in the order {target.site_names}. Give an array whose "
-                "columns are in that order."
-            )
-        return Labels(texts).positions(list(target.site_names))
-    if numbered and not numbers:
-        raise InputError(
-            "The SampleSet's variables must be the sites' names, or their numbers 0, 1, …; use its "
-            "`relabel_variables` to say which is which."
-        )
-    parts = [part for text in texts if (part := re.fullmatch(r"(\D*)([0-9]{1,9})(\D*)", text))]
-    alike = len(parts) == k and len({(part[1], part[3]) for part in parts}) == 1
-    return np.argsort([int(part[2]) for part in parts], kind="stable") if alike else np.arange(k)
 
 
 def off_diagonal(matrix: sp.csr_array) -> sp.csr_array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -67,6 +67,11 @@ class Target(ABC):
     @abstractmethod
     def track(self, states: np.ndarray) -> "Tracker":
         """Replicas at `states`, ready to change one site at a time."""
+
+    def with_names(self, site_names: Labels) -> Self:
+        """This target, which now knows what its sites are called."""
+        self.site_names = site_names
+        return self
 
     def require_precision(self) -> None:  # noqa: B027
         """Refuse to give steps or a matrix if rounding would lose a part of a change in log f."""
@@ -215,6 +220,8 @@ def real_array(name: str, values: Any) -> np.ndarray:
     if np.ma.is_masked(values):  # An array would hold whatever lies under the mask.
         raise InputError(f"{name} has masked entries. Fill them: in log f, with -inf where f = 0.")
     try:
-        return np.array(values, dtype=np.float64)
+        if np.iscomplexobj(array := np.asarray(values)) and array.imag.any():
+            raise ValueError("it has complex ones; give the real and imaginary parts separately")
+        return np.array(array.real, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from None
