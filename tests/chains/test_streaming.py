@@ -156,3 +156,11 @@ def test_a_small_chain_needs_no_pieces():
         split.joined(chain, 0.25, None, in_pieces(chain, None, 2)).upper
         == stepped_times(chain.dense(), 0.25).max()
     )
+
+
+@pytest.mark.parametrize(("degree", "seed"), [(5, 1), (8, 84)])
+def test_levels_that_share_a_read_do_not_share_a_tally(degree, seed):
+    # Both are measured at 1e-9, but their budgets leave them different numbers of blocks.
+    chain = wl.random_walk(families.random_regular(1000, degree, seed))
+    found, _ = wl.mixing_time(chain, [1e-9, 1e-10], budget=3.42e8)
+    assert distances_at(chain.dense(), found.upper).max() <= 1e-9

@@ -158,23 +158,24 @@ def _sketch(
     streams: Sequence[Stream], wishes: list[tuple[list[int], int]], purpose: int, crew: Crew
 ) -> None:
     mover, sieve = streams[0].mover, streams[0].sieve
-    wanted: dict[Read, int] = {}
+    # Two streams may share a read, but a tally is judged by its own number of blocks.
+    wanted: set[tuple[Read, int]] = set()
     for stream, (times, blocks) in zip(streams, wishes, strict=True):
         if blocks:
             stream.budget.spend(min(blocks * mover.price(times, True), stream.budget.left))
-            wanted |= {stream.sieve.read(time): blocks for time in times}
+            wanted |= {(stream.sieve.read(time), blocks) for time in times}
     reads = sorted(wanted)
 
     def add_block(number: int) -> tuple[Any, np.ndarray]:
-        rows = [row for row, read in enumerate(reads) if number < wanted[read]]
+        rows = [row for row, (_, blocks) in enumerate(reads) if number < blocks]
         rng = generator(sieve.evolution.chain, sieve.seed, 3, purpose, number)
-        return rows, mover.tally(rng, [reads[row] for row in rows])
+        return rows, mover.tally(rng, [reads[row][0] for row in rows])
 
     work = partial(_summed, mover, "Sketching", (len(reads), len(sieve.pi)), add_block)
-    tallies = crew(work, max(wanted.values(), default=0), sorted(wanted.items()))
+    tallies = crew(work, max((blocks for _, blocks in reads), default=0), reads)
     for stream, (times, blocks) in zip(streams, wishes, strict=True):
         if blocks:
-            rows = [reads.index(stream.sieve.read(time)) for time in times]
+            rows = [reads.index((stream.sieve.read(time), blocks)) for time in times]
             stream.take_tallies(times, blocks, tallies[rows])
 
 
