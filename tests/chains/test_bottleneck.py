@@ -90,3 +90,15 @@ def test_reducible_chains():
     assert list(fed.to_pandas()["side"]) == [False, False, True]
     with pytest.raises(wl.InputError, match="single state"):
         wl.bottleneck(walk(["sa", "aa"]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_cheegers_limit_is_not_claimed_where_rounding_hides_the_gap(seed):
+    rng, wells = np.random.default_rng(seed), 6
+    weights = np.kron(np.eye(wells), rng.uniform(1, 2, (8, 8)))
+    for well, weight in enumerate(rng.permutation([1e-295, *[1e-25] * (wells - 2)]), 1):
+        weights[8 * rng.integers(well), 8 * well + 1] = weight
+    order = rng.permutation(len(weights))
+    cut = wl.bottleneck(wl.random_walk(wl.Graph((weights + weights.T)[np.ix_(order, order)])))
+    # The gap is at most twice the conductance of the weakest edge's cut.
+    assert cut.failure_probability == 1 or cut.conductance <= 2 * np.sqrt(1e-295)

@@ -78,3 +78,15 @@ def test_moves_that_underflow_are_not_one_way():
     assert wl.reversibility(chain).log_pi is None
     with pytest.raises(wl.OutOfReach, match="underflow"):
         wl.stationary(chain)
+
+
+@pytest.mark.parametrize("twist", [0, 1e-8])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_steep_tail_does_not_excuse_a_circulation(twist, order):
+    n = 10_000
+    moves = sp.diags_array([np.full(n - 1, 1e-250), np.full(n - 1, 0.3)], offsets=[1, -1]).tolil()
+    moves[:3, :3] = 0.25 * (1 - np.eye(3))
+    moves[0, 1] *= 1 + twist
+    moves = moves.tocsr()[::order, ::order]
+    found = wl.reversibility(wl.Chain(moves + sp.diags_array(1 - moves.sum(axis=1))))
+    assert found.reversible == (twist == 0)

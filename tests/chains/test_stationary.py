@@ -165,3 +165,7 @@ def test_a_result_is_kept_and_cannot_be_spoiled():
 def test_a_graph_is_not_a_chain():
     with pytest.raises(wl.InputError, match="random_walk"):
         wl.stationary(families.path(3))
+
+
+def test_a_full_reversible_matrix_needs_no_elimination():
+    close(wl.stationary(wl.Chain([[1, 1e-305], [3e-305, 1]])).pi, [0.75, 0.25])

@@ -115,9 +115,19 @@ def _swept(whole: Chain, chain: Chain, states: np.ndarray) -> Bottleneck:
     steps = (1 - 1e-10) / (4 * max(math.exp(log_conductance), LIGHTEST) * (1 + error) ** 2)
     # Cheeger's inequality needs the true second eigenvector; the bound on the time needs nothing.
     failure, second = FAILURE * (not is_small(reversible)), ends(reversible, True).top
-    if not (second.settled and chain.held):
+    gap = _least_gap(reversible)
+    shown = gap > 0 and 2 * log_conductance <= math.log(2 * gap)
+    if not (second.settled and chain.held and shown):
         failure, method = 1.0, f"{method}, done only roughly"
     return _cut(whole, side, math.exp(log_mass), log_conductance, steps, method, failure)
+
+
+def _least_gap(chain: Chain) -> float:
+    """Where this is lost in rounding, the vector found may mix λ₂'s with those of wider cuts."""
+    found = ends(chain, True)
+    if 1 - found.top.value < TINY_GAP and (refined := tiny_gap(chain)):
+        return refined.value - refined.error
+    return 1 - found.top.value - found.top.margin - found.top.residual - found.rounding
 
 
 def _cut(

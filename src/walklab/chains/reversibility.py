@@ -27,6 +27,7 @@ from walklab.native.blas import EPSILON, SMALLEST_NORMAL
 from walklab.records import Record
 
 GLANCE = 64  # moves
+SLIGHT = 1e-11  # an imbalance beyond this must be rounding on the very cycle that shows it
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -81,12 +82,14 @@ def measure_reversibility(chain: Chain) -> Reversibility:
     tails, heads = entry_rows(ratios), ratios.indices
     mismatch = np.abs(log_pi[tails] + ratios.data - log_pi[heads])
     imbalance = float(mismatch.max(initial=0))
-    depth = sums_from_roots(parent, np.ones(chain.n)).max()
+    depths = sums_from_roots(parent, np.ones(chain.n))
+    rounding = 16 * EPSILON * (2 + depths.max() + np.ptp(log_pi))
     method = "log flows along a spanning tree"
-    if imbalance > 16 * EPSILON * (2 + depth + np.ptp(log_pi)):
+    if imbalance > min(rounding, SLIGHT):
         worst = np.argmax(mismatch)
-        witness = chain.label(int(tails[worst])), chain.label(int(heads[worst]))
-        return Reversibility(False, imbalance, witness, method)
+        tail, head = int(tails[worst]), int(heads[worst])
+        if imbalance > rounding or _circulates(ratios, parent, depths, tail, head):
+            return Reversibility(False, imbalance, (chain.label(tail), chain.label(head)), method)
     if not comparable.all() and (pair := _lopsided(moves, reverse, log_pi, parts)):
         excess, tail, head = pair
         return Reversibility(False, excess, (chain.label(tail), chain.label(head)), method)
@@ -127,6 +130,29 @@ def log_normalised(log_weights: np.ndarray) -> np.ndarray:
     """The log of the law proportional to exp(`log_weights`)."""
     shifted = log_weights - log_weights.max()
     return shifted - np.log(np.exp(shifted).sum())
+
+
+def law_error(balance: Reversibility) -> float:
+    """The relative error of a law that the spanning tree gave.
+
+    A law is a ratio of sums over spanning trees, whose n − 1 arcs each bear the mismatch.
+    """
+    log_pi = balance.log_pi
+    assert log_pi is not None
+    return float(2 * len(log_pi) * (balance.imbalance + EPSILON) - 8 * EPSILON * log_pi.min())
+
+
+def _circulates(
+    ratios: sp.csr_array, parent: np.ndarray, depths: np.ndarray, tail: int, head: int
+) -> bool:
+    """Whether the cycle that this arc closes in the tree is out of balance beyond its rounding."""
+    down, up = [tail], [head]
+    while down[-1] != up[-1]:
+        deeper = down if depths[down[-1]] > depths[up[-1]] else up
+        deeper.append(parent.item(deeper[-1]))
+    cycle = np.array([tail, *up, *down[-2::-1]])
+    logs = ratios[cycle[:-1], cycle[1:]]
+    return abs(math.fsum(logs)) > max(16 * EPSILON * (1 + np.abs(logs)).sum(), SLIGHT)
 
 
 def _lopsided(

@@ -13,7 +13,7 @@ import numpy as np
 
 from walklab.chains.cache import remembered
 from walklab.chains.chain import DENSE_LIMIT, Chain
-from walklab.chains.reversibility import balancing_law, reversibility
+from walklab.chains.reversibility import balancing_law, law_error, reversibility
 from walklab.chains.solvers.elimination import Trapped
 from walklab.chains.solvers.stopped import ACCURACY, ELIMINATION, Solution, Stopped
 from walklab.chains.structure import Structure, structure
@@ -108,11 +108,12 @@ def stationary(chain: Chain) -> Stationary:
         error = 8 * EPSILON * (4 + np.abs(weights[~found.transient]).max())
         return _from_logs(chain, weights, error, "known weights", "exact but for rounding")
     # A full matrix is eliminated in less time than its flows take to compare.
-    sparse = chain.held and chain.jumps is None and chain.links.nnz < chain.n**2 / 2
-    if sparse and (log_pi := balancing_law(chain)) is not None:
-        # A law is a ratio of sums over spanning trees, whose n − 1 arcs each bear the mismatch.
-        imbalance = reversibility(chain).imbalance
-        error = 2 * chain.n * (imbalance + EPSILON) - 8 * EPSILON * log_pi.min()
+    plain = chain.held and chain.jumps is None
+    if plain and chain.links.nnz >= chain.n**2 / 2:
+        with suppress(Trapped):
+            return solve_stationary(chain)
+    if plain and (log_pi := balancing_law(chain)) is not None:
+        error = law_error(reversibility(chain))
         proof = "detailed balance holds on every arc, to rounding"
         law = _from_logs(chain, log_pi, error, "ratios along a spanning tree", proof)
         if error > max(ACCURACY, 64 * chain.n * EPSILON):
