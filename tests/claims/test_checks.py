@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -300,3 +301,44 @@ def test_no_theorem_fails_on_a_random_weighted_graph(seed, directed, jump):
             detailed_balance(chain),
         ]
     assert [each.judge(1e-9) for each in findings if each.judge(1e-9)[0] == "fails"] == []
+
+
+@pytest.mark.parametrize(("n", "drift"), [(30, 100.0), (100, 2.0)])
+def test_a_drift_is_not_taken_for_a_defect(n, drift):
+    # A walk on an undirected graph is diagonalizable, however nearly parallel its eigenvectors.
+    path = wl.Graph.from_edges([(i, i + 1, drift**i) for i in range(n - 1)])
+    assert geometric(wl.pagerank_chain(path)).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "named"),
+    [
+        (np.array([[5, 5, 2], [3, 3, 6], [4, 4, 4]]) / 12, "eigenvalue 0"),
+        (np.array([[1, 2, 0], [0, 1, 2], [0, 0, 3]]) / 3, "a repeated eigenvalue"),
+        (np.eye(200, k=1), "eigenvalue 0"),
+    ],
+)
+def test_a_defect_is_found_exactly(matrix, named):
+    chain = wl.pagerank_chain(wl.Graph(matrix), jump_to=np.eye(len(matrix))[-1])
+    assert f"{named} lacks an eigenvector" in expand(chain, first(chain)).missing
+
+
+@pytest.mark.parametrize("weight", [1e-310, 5e-324])
+def test_tiny_weights_do_not_break_the_balance_equation(weight):
+    graph = wl.Graph.from_edges([(1, 2, weight), (2, 3, weight), (3, 1, weight), (3, 4, 1)])
+    assert pagerank(graph).verdict == "holds"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_along_a_steep_queue_does_not_break_detailed_balance(seed):
+    n = 30_000
+    rng = np.random.default_rng([n, seed])
+    up, down = rng.uniform(0.3, 0.6, n - 1), 1e-200 * rng.uniform(0.5, 1, n - 1)
+    moves = sp.diags_array([up, down], offsets=[1, -1])
+    chain = wl.Chain(moves + sp.diags_array(1 - moves.sum(axis=1)))
+    assert detailed_balance(chain).verdict != "fails"
+
+
+def test_a_directed_graph_with_weights_far_apart_is_not_applicable():
+    graph = wl.Graph.from_edges([(1, 2, 1e306), (2, 1, 1e-320)], directed=True)
+    assert spectrum_range(graph).verdict == "not-applicable"

@@ -256,3 +256,9 @@ def test_lumped_cells_have_the_law_of_their_states(power):
     draws = counts.draw(50_000, np.random.default_rng(0), power)
     shares = np.bincount(states.of(draws), minlength=64) / len(draws)
     assert shares == pytest.approx(np.exp(states.log_law(power)), abs=0.008)
+
+
+@pytest.mark.parametrize("offset", [1e8, 1e9, 1e10])
+def test_a_constant_added_to_log_f_never_breaks_the_theorem(offset):
+    chain = metropolis(PAW, np.log(F) + offset, rule="degree-corrected")
+    assert metropolis_target(chain, T, 0).verdict != "fails"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.chains.reversibility import measure_reversibility
+from walklab.chains.reversibility import law_error, measure_reversibility
 from walklab.chains.stationary import Stationary, solve_stationary
 from walklab.chains.structure import structure
 from walklab.claims.curves import likeliest
@@ -29,11 +29,15 @@ def detailed_balance(chain: Chain, solved: Chain | None = None) -> Finding:
     if balance.log_pi is None:
         return Finding([unknown(DIFFERENCE, "Some moves are too unlikely for floating point.")])
     law = solve_stationary(solved or chain)
-    return Finding([same_law(np.exp(balance.log_pi), law)], "", _flows(chain, law.pi))
+    comparison = same_law(np.exp(balance.log_pi), law_error(balance), law)
+    return Finding([comparison], "", _flows(chain, law.pi))
 
 
-def same_law(claimed: np.ndarray, solved: Stationary) -> Comparison:
-    """Entry by entry, since a 1-norm would not see the rare states."""
+def same_law(claimed: np.ndarray, error: float, solved: Stationary) -> Comparison:
+    """Entry by entry, since a 1-norm would not see the rare states.
+
+    A difference that the relative `error` of the claimed law could explain refutes nothing.
+    """
     larger = np.maximum(np.maximum(claimed, solved.pi), SMALLEST)
     difference = np.max(np.abs(claimed - solved.pi) / larger)
     if solved.error > LOOSEST:
@@ -42,7 +46,10 @@ def same_law(claimed: np.ndarray, solved: Stationary) -> Comparison:
             float(difference),
             doubt=f"The solver's law is not known well enough: {solved.proof}.",
         )
-    return at_most(DIFFERENCE, difference, ACCURACY + solved.error)
+    found = at_most(DIFFERENCE, difference, ACCURACY + solved.error)
+    if not found.met and difference <= ACCURACY + solved.error + error:
+        return found.doubted(f"Rounding leaves the claimed law uncertain by {error:.1g}.")
+    return found
 
 
 def _flows(chain: Chain, pi: np.ndarray) -> dict[str, dict[str, object]]:

@@ -20,14 +20,13 @@ from walklab.claims.curves import (
     thinned,
     under_bound,
 )
+from walklab.claims.defects import lacking_eigenvalue
 from walklab.claims.finding import Comparison, Finding
 from walklab.claims.gaps import Gap, least_entry, missing_positivity
-from walklab.native.blas import EPSILON
 
 EIGENVECTOR_STATES = 1_200
 WORST_CONDITION = 1e6
 SAME_EIGENVALUE = 1e-10
-ORTHOGONAL = 1e-12
 DISTANCE = "1-norm distance"
 TOO_LARGE = f"C needs all eigenvectors, which are found for up to {EIGENVECTOR_STATES:,} states."
 
@@ -94,11 +93,11 @@ def expand(chain: Chain, start: np.ndarray) -> Expansion:
         members = space == repeated
         basis = _eigenspace(matrix, values[members].mean(), vectors[:, members])
         if basis is None:
-            return _defective(values[members].mean())
+            return _too_few(chain)
         vectors[:, members] = basis
     sizes = np.linalg.svd(vectors, compute_uv=False)
     if sizes[0] > WORST_CONDITION * sizes[-1]:
-        return _ill_conditioned(matrix, values, vectors, sizes[0] / max(sizes[-1], 1e-300))
+        return _too_few(chain, sizes[0] / max(sizes[-1], 1e-300))
     # π is taken off first: an eigenvalue within rounding of 1 shares a space with it.
     terms = vectors * np.linalg.solve(vectors, start - stationary(chain).pi)
     norms = [np.abs(terms[:, space == each].sum(axis=1)).sum() for each in set(space)]
@@ -126,31 +125,15 @@ def _eigenspace(matrix: np.ndarray, value: complex, vectors: np.ndarray) -> np.n
     return rows[-wanted:].conj().T if sizes[-wanted] < 100 * SAME_EIGENVALUE else None
 
 
-def _ill_conditioned(
-    matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, condition: float
-) -> Expansion:
-    """Rounding scatters a defective eigenvalue into a ring, but leaves the ring's mean in place.
-
-    There, some right eigenvector is orthogonal to every left one.
-    """
-    suspect = values[np.argmax(np.abs(np.linalg.svd(vectors)[2][-1]))]
-    rings = (values[np.abs(values - suspect) < radius] for radius in (1e-6, 1e-3))
-    for value in (0, *(ring.mean() for ring in rings)):
-        left, sizes, right = np.linalg.svd(matrix - value * np.eye(len(matrix)))
-        if (null := sizes < 4 * max(len(matrix), 16) * EPSILON).any():
-            overlaps = np.linalg.svd(right[null] @ left[:, null], compute_uv=False)
-            if overlaps[-1] < ORTHOGONAL:
-                return _defective(value)._replace(condition=condition)
+def _too_few(chain: Chain, condition: float = math.nan) -> Expansion:
+    """Where rounding leaves too few eigenvectors, only exact arithmetic can say that they are."""
+    if lacking := lacking_eigenvalue(chain):
+        missing = f"The matrix is not diagonalizable: {lacking} lacks an eigenvector."
+        return Expansion(condition=condition, missing=missing)
     doubt = f"The eigenvectors' condition number is {condition:.1e}, too large to trust C."
+    if math.isnan(condition):
+        doubt = "Some eigenvectors are too nearly parallel to trust C."
     return Expansion(condition=condition, doubt=doubt)
-
-
-def _defective(value: complex) -> Expansion:
-    value = complex(round(value.real, 6) + 0.0, round(value.imag, 6))
-    shown = f"{value if value.imag else value.real:.4g}"
-    return Expansion(
-        missing=f"The matrix is not diagonalizable: eigenvalue {shown} lacks an eigenvector."
-    )
 
 
 def _doubt(gap: Gap, distances: np.ndarray, floor: float, bounds: np.ndarray, T: int) -> str:

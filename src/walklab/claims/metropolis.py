@@ -96,7 +96,7 @@ def _stationarity(chain: Chain, cells: Cells, solve: bool) -> list[Comparison]:
         why = f"log f reaches {logs:.1g}, where rounding leaves f uncertain by {rounding:.1g}."
         return [comparisons[0].doubted(why)]
     if solve and chain.n <= SOLVED_STATES and np.all(seen == np.isfinite(cells.log_f)):
-        comparisons.append(same_law(pi, solve_stationary(chain)))
+        comparisons.append(same_law(pi, rounding, solve_stationary(chain)))
     return comparisons
 
 

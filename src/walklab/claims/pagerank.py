@@ -73,6 +73,9 @@ def pagerank_claim(
 def _residual(graph: Graph, scores: np.ndarray, jump: float) -> float:
     """The lecture's equation written out, sharing no code with the solver or the chain."""
     linked = graph.degrees > 0
-    passed_on = np.divide(scores, graph.strengths, out=np.zeros(graph.n), where=linked)
+    # The weights are divided first: a score over a tiny total weight would overflow.
+    shares = graph.adjacency.data / np.repeat(graph.strengths, graph.degrees)
+    passed_on = np.repeat(scores, graph.degrees) * shares
+    arriving = np.bincount(graph.adjacency.indices, passed_on, graph.n)
     jumping = (jump + (1 - jump) * scores[~linked].sum()) / graph.n
-    return float(np.abs(jumping + (1 - jump) * (passed_on @ graph.adjacency) - scores).sum())
+    return float(np.abs(jumping + (1 - jump) * arriving - scores).sum())

@@ -81,7 +81,9 @@ def _eigenvalues(graph: Graph, chain: Chain) -> tuple[np.ndarray, float, float]:
     """
     found, error, chance = [], 0.0, 0.0
     for states in _blocks(graph):
-        block, root = chain.block(states), np.sqrt(graph.strengths[states])
+        # This scaling makes an undirected walk symmetric. On a directed one it could overflow.
+        root = np.ones(len(states)) if graph.directed else np.sqrt(graph.strengths[states])
+        block = chain.block(states)
         if len(states) <= DENSE_NODES:
             matrix = block.dense() * root[:, None] / root
             symmetric = np.abs(matrix - matrix.T).max() <= 8 * EPSILON
