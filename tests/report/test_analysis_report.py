@@ -55,3 +55,20 @@ def test_a_curve_that_ends_before_the_fall_says_so(monkeypatch):
     figure = distances(found)
     assert figure.axes[0].get_title().startswith("followed for only")
     assert figure.axes[0].get_xlim()[1] > found.mixing.lower
+
+
+def test_no_digit_of_an_eigenvalue_is_only_rounding():
+    found = analyze(wl.Chain(np.full((3, 3), 1 / 3)))
+    assert "λ₂ = 0 and λ_min = 0," in paragraphs(found)["Spectrum"]
+
+
+def test_huge_bounds_are_rounded_outward():
+    swinging = analyze(wl.Chain([[1e-20, 1], [1, 0]]))  # It needs ln 2 · 1e20 = 6.9314718e19 steps.
+    assert "it has taken 6.93148e+19 steps" in paragraphs(swinging)["Mixes"]
+    resting = analyze(wl.Chain([[1, 1e-20], [1e-20, 1]]))  # And this, half as many.
+    assert "only say 3.46573e+19 to" in paragraphs(resting)["Spectrum"]
+
+
+def test_a_page_is_drawn_for_times_near_the_largest_float():
+    found = analyze(wl.Chain([[1, 1e-280, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]]))
+    assert "1.38629e+280 steps" in analysis_page(found, "slow")

@@ -30,6 +30,7 @@ MANY_STATES = 100_000  # from here on, further eigenvalues cost too much for a f
 DRAWN_NODES = 140
 NAMED_NODES = 40
 PERIODS_SHOWN = 20
+LONGEST_LOG_AXIS = 1e200  # steps; its margin and its last tick must still be floats
 FORGETTING = "How fast does the walk forget its start?"
 STARTS = "How much does the start matter?"
 DISTANCE = "distance from π (total variation)"
@@ -172,7 +173,7 @@ def draw_spread(axes: Axes, times: np.ndarray, label: str, worst: float) -> None
         label=label,
     )
     axes.set(xlabel="steps", ylabel="share of starts that have mixed", ylim=(0, 1.04))
-    if worst > 20 * values[0] > 0:
+    if LONGEST_LOG_AXIS > worst > 20 * values[0] > 0:
         style.log_scale(axes, "x")
     else:
         axes.set_xlim(0, 1.05 * worst + 0.5)

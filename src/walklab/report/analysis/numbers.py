@@ -1,7 +1,7 @@
 """How an analysis writes its numbers."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 
 
 def with_chance(failure: float) -> str:
@@ -13,8 +13,10 @@ def rounded_down(value: float) -> float:
 
 
 def eigenvalue_text(value: float, error: float = 0.0) -> str:
-    """Eight digits, or as many as tell it from ±1, and any error that reaches the first eight."""
+    """Eight digits, or as many as tell it from ±1, but none that its error hides in silence."""
     doubt = f" ± {_rounded(error, 1, ROUND_CEILING)}" if error > 2e-8 else ""
+    if not doubt:
+        value = round(value, math.floor(-math.log10(max(error, 1e-15)))) + 0.0
     return f"{value:.{8 if 1 - abs(value) > 1e-7 else 15}g}{doubt}"
 
 
@@ -30,9 +32,10 @@ def _rounded(value: float, digits: int, way: str) -> str:
     return f"{float(Context(digits, way).create_decimal(value)):.{digits}g}"
 
 
-def steps_text(count: float) -> str:
-    return f"{number_text(count)} step{'s' * (count != 1)}"
+def steps_text(count: float, way: str = ROUND_HALF_EVEN) -> str:
+    return f"{number_text(count, way)} step{'s' * (count != 1)}"
 
 
-def number_text(count: float) -> str:
-    return f"{int(count):,}" if count < 1e15 else f"{count:.6g}"
+def number_text(count: float, way: str = ROUND_HALF_EVEN) -> str:
+    """A huge count gets six digits. A bound must be rounded the `way` that keeps it true."""
+    return f"{int(count):,}" if count < 1e15 else _rounded(count, 6, way)

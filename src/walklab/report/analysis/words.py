@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR
 
 import numpy as np
 
@@ -61,10 +62,14 @@ def steps(mixing: MixingTime) -> str:
     if mixing.settled:
         return steps_text(mixing.lower)
     if mixing.upper == math.inf:
-        return f"at least {steps_text(mixing.lower)}"
+        return f"at least {steps_text(mixing.lower, ROUND_FLOOR)}"
     if _tight(mixing):
         return f"about {steps_text(mixing.lower)}"
-    return f"{number_text(mixing.lower)} to {steps_text(mixing.upper)}"
+    return _between(mixing.lower, mixing.upper)
+
+
+def _between(lower: float, upper: float) -> str:
+    return f"{number_text(lower, ROUND_FLOOR)} to {steps_text(upper, ROUND_CEILING)}"
 
 
 def _tight(mixing: MixingTime) -> bool:
@@ -135,7 +140,7 @@ def _verdict(found: Analysis) -> Iterator[str]:
         else:
             then = "then" if mixing.settled else "the end of that range"
             if _tight(mixing) and not mixing.settled:  # No range was shown.
-                then = f"the time it has taken {steps_text(mixing.upper)},"
+                then = f"the time it has taken {steps_text(mixing.upper, ROUND_CEILING)},"
             yield f"Yes, in {steps(mixing)}. By {then} the walk is {goal}, wherever it began."
     if (before := found.untrimmed) is not None:
         was = "never mixed" if before.lower == math.inf else f"took {steps(before)}"
@@ -154,7 +159,7 @@ def _starts(found: Analysis) -> Iterator[str]:
     if found.starts is not None:
         times = found.starts.upper
         which = "all starts" if found.has_every_start else f"{len(times):,} random starts"
-        yield f"Half of {which} need at most {steps_text(typical_time(times))}."
+        yield f"Half of {which} need at most {steps_text(typical_time(times), ROUND_CEILING)}."
 
 
 def typical_time(times: np.ndarray) -> int:
@@ -200,9 +205,8 @@ def _spectrum(found: Analysis) -> Iterator[str]:
         yield "It is not known to be real."
         yield f"The second largest modulus is {eigenvalue_text(ends.slem, ends.slem_error)},"
     else:
-        second, least = (
-            eigenvalue_text(x, ends.error) for x in (ends.lambda2.real, ends.lambda_min)
-        )
+        second = eigenvalue_text(ends.lambda2.real, ends.gap_error or ends.error)
+        least = eigenvalue_text(ends.lambda_min, ends.error)
         yield f"λ₂ = {second} and λ_min = {least},"
     gap = "0" if found.structure.obstacle else range_text(ends.absolute_gap, *gap_range(ends))
     yield f"so the absolute gap is {gap}{with_chance(ends.failure_probability)}."
@@ -213,7 +217,7 @@ def _spectrum(found: Analysis) -> Iterator[str]:
     elif not found.structure.obstacle:
         lower, upper = spectral_bracket(found.chain, found.eps)
         if upper < math.inf:
-            yield f"That alone would only say {number_text(lower)} to {steps_text(upper)}."
+            yield f"That alone would only say {_between(lower, upper)}."
 
 
 def _oscillates(found: Analysis) -> bool:
@@ -254,7 +258,7 @@ def _causes(found: Analysis) -> Iterator[str]:
         elif mixing.upper <= 4 * math.log2(2 * found.chain.n) / _log_share(found.eps):
             yield "By little: this is fast for its size."
         elif cut is not None:
-            yield "Not by one narrow cut: more likely by long distances, or by many cuts in a row."
+            yield "No cut that was found explains it. Long distances may, or many cuts in a row."
     if cut is None:
         if not found.structure.transient.any():
             yield found.missing["bottleneck"]
@@ -266,7 +270,7 @@ def _causes(found: Analysis) -> Iterator[str]:
     yield f"({names}{', …' * (size > NAMED_NODES)}) holds {100 * cut.mass:.3g}% of the walk's time"
     yield f"and has {ways} leading out."
     forced = math.ceil(cut.lower_bound(found.eps))
-    forces = f", which forces at least {steps_text(forced)}" * (forced > 1)
+    forces = f", which forces at least {steps_text(forced, ROUND_FLOOR)}" * (forced > 1)
     conductance = f"{cut.conductance:.3g}" if cut.conductance else "too small for floating point"
     yield f"Its conductance, the chance of crossing in one step, is {conductance}{forces}."
 
