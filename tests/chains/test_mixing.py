@@ -204,6 +204,12 @@ def test_brackets_hold_and_tighten_with_the_budget(kind):
     assert widths[0] > 0 == widths[-1]
 
 
+def test_a_jump_that_rounds_to_certain_still_leaves_a_tiny_distance():
+    chain = wl.pagerank_chain(families.cycle(5), jump=1).lazy(1e-20)
+    found = wl.mixing_time(chain, 1e-290)  # d(t) is 0.8·1e-20ᵗ
+    assert found.lower <= 15 <= found.upper
+
+
 def test_jumps_bound_the_time_without_any_work():
     chain = wl.pagerank_chain(families.web(3000), jump=0.15)
     found = wl.mixing_time(chain, budget=0)

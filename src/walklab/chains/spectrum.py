@@ -157,6 +157,7 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
     skipped = factor * max(p.unlisted for p in parts) - 1e-12
     listed = values[: min(top - 1, max(np.count_nonzero(np.abs(values) >= skipped), 1))]
     by_chance, estimated = any(p.by_chance for p in parts), any(p.estimated for p in parts)
+    method = ", ".join(dict.fromkeys(p.method for p in parts if p.method != EXACT)) or EXACT
     return Spectrum(
         lambda2=None if unknown else float(values[0]) if real else complex(values[0]),
         lambda_min=float(values[-1]) if real else None,
@@ -172,8 +173,8 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
         failure_probability=FAILURE * by_chance,
         eigenvalues=np.append(1, values if complete else listed),
         complete=complete,
-        method=", ".join(dict.fromkeys(p.method for p in parts if p.method != EXACT)) or EXACT,
-        proof=_proof(by_chance, estimated),
+        method=method,
+        proof=_proof(by_chance, estimated, complete or method != EXACT),
         reason=reason,
         error_is_estimate=estimated,
     )
@@ -189,8 +190,8 @@ def _width(part: ClassSpectrum) -> float:
     return max(high - low for low, high in part.ranges) if len(part.values) else 0.0
 
 
-def _proof(by_chance: bool, estimated: bool) -> str:
-    far = "every eigenvalue was computed"
+def _proof(by_chance: bool, estimated: bool, computed: bool) -> str:
+    far = "every eigenvalue was computed" if computed else "the classes give the outermost ones"
     if by_chance:
         far = f"random starts bound the far side, with a chance of error below {FAILURE:.0e}"
     if estimated:

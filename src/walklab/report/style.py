@@ -127,7 +127,7 @@ def bracket_rows(
 
 def power_text(value: float) -> str:
     """0.01 and 100 as they are, but 10⁻⁶ and 2·10⁵."""
-    if value <= 0 or 1e-3 < value < 1e4:
+    if not 0 < value < np.inf or 1e-3 < value < 1e4:
         return f"{value:g}"
     mantissa, exponent = f"{value:.1e}".split("e")
     factor = "" if mantissa == "1.0" else f"{float(mantissa):g}·"

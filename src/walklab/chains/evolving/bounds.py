@@ -11,6 +11,7 @@ from walklab.chains.reversibility import balancing_law
 from walklab.chains.spectrum import gap_range, spectrum
 from walklab.chains.structure import structure
 from walklab.errors import InputError
+from walklab.native.blas import EPSILON
 
 SPECTRUM_STEPS = 300  # a budget that would not buy this many steps does not buy a spectrum
 
@@ -42,6 +43,8 @@ def bound_by_spectrum(chain: Chain, eps: float, budget: float, found: Findings) 
 def bound_by_jumps(chain: Chain, eps: float, found: Findings) -> None:
     """A walk that has jumped has forgotten its start, so d(t) ≤ (1 − jump)ᵗ."""
     if chain.jumps is not None and (jump := float(chain.jumps.chance.min())) > 0:
+        # A chance that is within rounding of 1 may hide a tiny chance of not jumping.
+        jump *= 1 - EPSILON * chain.links.data.any()
         found.all_mixed(_enough(math.log(eps), jump), "jump bound")
 
 
