@@ -8,6 +8,7 @@ from walklab.io.tables import write_table
 from walklab.io.weights import read_node_weights
 
 LABELS = Labels(["007", "7", "Zürich"])
+SEEDS = Labels(["Bob", "Apollo", "Apollo 11", 0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,32 @@ def test_bad_weights_are_named(saved, text, message):
 
 def test_an_index_beside_the_labels_is_no_weight(saved):
     assert read_node_weights(saved(",page\n0,7\n1,007\n"), LABELS, True).tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Bob\nApollo 11\n", "'Apollo 11' could be one node"),
+        ("Bob\nApollo,2\n1,3\n", "line 1 has no weight"),
+        (",seed\n0,2\n1,3\n", "may only number the rows"),
+        (",0\n0,2\n1,3\n", "may only number the rows"),
+    ],
+)
+def test_no_seed_is_lost_or_taken_for_a_weight(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_node_weights(saved(text), SEEDS, allow_unlisted=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        ('"Bob"\n"Apollo 11"\n', {"Bob": 1, "Apollo 11": 1}),
+        (",node\n0,2\n1,3\n", {"2": 1, "3": 1}),
+        ("node,seed\n0,2\n1,3\n", {"0": 2, "1": 3}),
+        (",count\n0,2\n1,3\n", {"0": 2, "1": 3}),
+        ("weight,user\n1,2\n3,1\n", {"1": 3, "2": 1}),
+    ],
+)
+def test_a_header_or_quotes_say_where_the_nodes_are(saved, text, weights):
+    found = read_node_weights(saved(text), SEEDS, allow_unlisted=True)
+    assert {label: weight for label, weight in zip(SEEDS, found, strict=True) if weight} == weights

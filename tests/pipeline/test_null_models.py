@@ -101,3 +101,11 @@ def test_twin_files_are_not_blended_and_a_figure_says_what_it_leaves_out(study_o
     shown = texts(study.path / "figures/mixing-times.svg")
     assert {"a/g.py, eps=0.05", "b/g.py, eps=0.25"} <= set(shown)
     assert any("of the 10 curves" in text for text in shown)
+
+
+def test_a_file_of_values_may_list_the_nodes_that_were_trimmed(study_of):
+    write_edges("g.txt", families.lollipop(8))
+    Path("ages.csv").write_text("".join(f"{node},{node + 1}\n" for node in range(7, -1, -1)))
+    words = "graph=file graph.path=g.txt min_degree=0,2 statistic=file statistic.path=ages.csv"
+    crawl = study_of("experiment=crawl", *words.split())["crawl"]
+    assert dict(zip(crawl["min_degree"], crawl["mean"], strict=True)) == {0: 4.5, 2: 2.5}

@@ -251,3 +251,24 @@ def test_an_odd_measurement_still_gets_a_report(run, returned):
     source = f"measure = lambda chain: {returned}"
     study = run("graph=path3,star rewire=false,true measure=measure.py", True, measure=source)
     assert (study.path / "report.html").exists()
+
+
+def test_series_in_different_orders_are_not_put_side_by_side(study_of):
+    source = """
+        import pandas as pd
+        def measure(graph):
+            degrees = pd.Series(graph.degrees, index=list(graph.labels))
+            return {"a": degrees, "b": degrees.sort_values()}
+    """
+    Path("m.py").write_text(dedent(source))
+    with pytest.raises(InputError, match="different indexes"):
+        study_of("graph=path3", "measure=m.py")
+
+
+def test_states_that_print_alike_are_not_stored_as_one_name(study_of):
+    moves = "lambda x: [(1, 0.5), ('1', 0.5)]"
+    Path("g.py").write_text(
+        f"import walklab as wl\ngraph = lambda: wl.Chain.from_moves(1, {moves})"
+    )
+    with pytest.raises(InputError, match="names more than one node"):
+        study_of("graph=custom", "graph.path=g.py", "measure=mixing-time", "claims=[]")

@@ -82,7 +82,7 @@ def found_in_rows(rows: Any, options: GraphOptions) -> Found:
     if any(issubclass(kind, Mapping) for kind in set(map(type, extras))):
         named = [extra if isinstance(extra, Mapping) else {"weight": extra} for extra in extras]
         attributes = _by_name(named)
-    elif len(extras):
+    elif len(extras) and options.weighted is not False:
         edges = replace(edges, weights=_weights(extras))
     notes = doubtful_names(edges.labels, False) if len(edges.labels) else []
     found = Found(edges, "an edge list", "the third items", unordered=False, notes=notes)
@@ -99,7 +99,7 @@ def _networkx(graph: Any, options: GraphOptions) -> Found:
         ends += position[source], position[target]
         records.append(record)
     sources, targets = np.array(ends, dtype=np.int32).reshape(-1, 2).T
-    edges = Edges(sources, targets, None, Labels.for_size(len(position), position))
+    edges = Edges(sources, targets, None, Labels.for_size(len(position), position.keys()))
     declared = {"directed": graph.is_directed(), "multigraph": graph.is_multigraph()}
     found = Found(edges, "a NetworkX graph", **declared)
     return _weighed(found, _by_name(records), options)
@@ -148,11 +148,7 @@ def _columns(rows: Any) -> tuple[Any, Any, Any]:
         return ends[:, 0], ends[:, 1], rows[:, 2:].ravel()
     if not np.iterable(rows):
         raise InputError(f"Expected rows (source, target); got a {type(rows).__name__}.")
-    if callable(rows):  # NetworkX's view of a multigraph's edges has their keys, until called.
-        rows = rows()
-    elif hasattr(rows, "items") and all(isinstance(pair, tuple) for pair, _ in rows.items()):
-        rows = [(*pair, weight) for pair, weight in rows.items()]
-    listed = list(rows)
+    listed = listed_edges(rows)
     if not listed:
         raise InputError("A graph needs at least one node.")
     for number, row in enumerate(listed, 1):
@@ -164,6 +160,15 @@ def _columns(rows: Any) -> tuple[Any, Any, Any]:
     if any(len(row) == 3 for row in listed):
         extras = [row[2] if len(row) == 3 else 1 for row in listed]
     return [row[0] for row in listed], [row[1] for row in listed], extras
+
+
+def listed_edges(rows: Any) -> list[Any]:
+    """A row for each edge. A dict or Series that is keyed by pairs holds their weights."""
+    if callable(rows):  # NetworkX's view of a multigraph's edges has their keys, until called.
+        return list(rows())
+    if hasattr(rows, "items") and all(isinstance(pair, tuple) for pair, _ in rows.items()):
+        return [(*pair, weight) for pair, weight in rows.items()]
+    return list(rows)
 
 
 def is_edge(row: Any) -> bool:

@@ -23,6 +23,8 @@ def edit(
                 raise InputError(f"`{name}` takes a list of edges (source, target); got {row!r}.")
     named = Labels(dict.fromkeys(as_node(end) for row in add for end in row[:2]))
     if len(new := named[labels.find(named) < 0]):
+        if add[0] in labels:  # The ends of one edge between tuples would pass for two edges.
+            raise InputError(f"`add` takes a list of edges, but {add[0]!r} is a node.")
         labels = Labels.for_size(len(labels) + len(new), labels.nodes + new.nodes)
     matrix = adjacency.copy()
     matrix.resize(len(labels), len(labels))

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from walklab.errors import InputError
 from walklab.graphs.headings import end_columns, weight_columns
 from walklab.graphs.intake.columns import TypedTable
 from walklab.graphs.intake.edge_table import edge_rows
@@ -48,6 +49,7 @@ def found_in_frame(frame: Any, options: GraphOptions) -> Found:
     if _index_holds_ends(frame, options):
         names = [name or f"level_{j}" for j, name in enumerate(frame.index.names)]
         frame = frame.reset_index(names=names, allow_duplicates=True)
+    options = _with_named_columns(list(frame.columns), options)
     spelt: dict[Any, str] = {}
     columns = [frame.iloc[:, j] for j in range(frame.shape[1])]
     table = pa.table([_arrow(c, spelt) for c in columns], [str(name) for name in frame.columns])
@@ -60,6 +62,20 @@ def found_in_frame(frame: Any, options: GraphOptions) -> Found:
         objects = (end.dropna().tolist() for end in ends if infer_dtype(end) != "string")
         labels = with_own(edges.labels, chain.from_iterable(objects))
     return replace(read.found, edges=replace(edges, labels=labels))
+
+
+def _with_named_columns(names: list[Any], options: GraphOptions) -> GraphOptions:
+    """pandas calls columns 0, 1, 2 where walklab counts 1, 2, 3. Only a 0 shows which is meant."""
+    chosen = {option: getattr(options, option) for option in ("source", "target", "weight")}
+    named = {k: v for k, v in chosen.items() if isinstance(v, int) and v in names}
+    for option, number in named.items():
+        if 0 not in named.values() and 1 <= number <= len(names) and names[number - 1] != number:
+            raise InputError(
+                f"{option}={number} could be the column of that name, or the one called "
+                f"{names[number - 1]!r}, counting from 1. Give a name as text: {option}='{number}'."
+            )
+    spelled: dict[str, Any] = {option: str(number) for option, number in named.items()}
+    return replace(options, **spelled)
 
 
 def _index_holds_ends(frame: Any, options: GraphOptions) -> bool:

@@ -11,7 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from walklab.errors import InputError
-from walklab.graphs.adapters import found_in, found_in_rows, may_be_edges, square_matrix
+from walklab.graphs.adapters import (
+    found_in,
+    found_in_rows,
+    listed_edges,
+    may_be_edges,
+    square_matrix,
+)
 from walklab.graphs.components import strong_components
 from walklab.graphs.editing import edit
 from walklab.graphs.frames import as_pandas
@@ -77,7 +83,7 @@ class Graph:
             found = Found.of_matrix(self.adjacency, self.labels, is_dense=False, notes=[])
             found = replace(found, directed=source.directed if source else None)
         elif labels is not None:
-            named = Labels.for_size(len(found.edges.labels), labels)
+            named = found.edges.labels.renamed(labels)
             found = replace(found, edges=replace(found.edges, labels=named))
         self._take(found, chosen)
 
@@ -154,15 +160,17 @@ class Graph:
     @cached_property
     def strengths(self) -> np.ndarray:
         """The total weight that leaves each node."""
-        return self.adjacency.sum(axis=1)
+        return _read_only(self.adjacency.sum(axis=1))
 
     @cached_property
     def components(self) -> np.ndarray:
         """Each node's strong component, numbered from 0."""
-        return strong_components(self.adjacency)
+        return _read_only(strong_components(self.adjacency))
 
     def subgraph(self, keep: np.ndarray) -> "Graph":
         """The graph on the nodes where the mask `keep` is true."""
+        if not isinstance(keep, np.ndarray) or (keep.dtype, keep.shape) != (bool, (self.n,)):
+            raise InputError(f"keep must be an array of {self.n:,} truth values, in node order.")
         if keep.all():
             return self
         kept = self.adjacency[keep][:, keep]
@@ -186,7 +194,7 @@ class Graph:
         >>> path.edited(add=[(3, 4)], remove=[(2, 1)]).degrees.tolist()
         [0, 1, 2, 1]
         """
-        add, remove = list(add), list(remove)
+        add, remove = listed_edges(add), listed_edges(remove)
         adjacency, labels = edit(self.adjacency, self.labels, self.directed, add, remove)
         added = f"{counted(len(add), 'edge')} added or given a weight"
         new = f", with {counted(len(labels) - self.n, 'new node')}" * (len(labels) > self.n)
@@ -211,6 +219,12 @@ class Graph:
         kind = "directed" if self.directed else "undirected"
         summary = f"Graph({counted(self.n, 'node')}, {counted(self.edge_count, 'edge')}, {kind})"
         return "\n  ".join([summary, *(self.notes or self.changes)])
+
+
+def _read_only(kept: np.ndarray) -> np.ndarray:
+    """Every caller gets the same array, and later answers rest on it."""
+    kept.flags.writeable = False
+    return kept
 
 
 def as_graph(thing: Any) -> Graph:

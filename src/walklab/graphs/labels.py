@@ -1,8 +1,10 @@
 """The names of nodes and states: text as written, and the objects that the user gave."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from walklab.errors import InputError
+
+_TRUTHS = (bool, np.bool_)
+_NOT_A_MASK = "To choose nodes by a mask, give labels[mask], with a mask of True and False."
 
 
 def text_bytes(texts: pa.Array) -> np.ndarray:
@@ -75,6 +80,13 @@ class Labels(Sequence[str]):
         """`names`, checked to be `n` distinct ones; 0, 1, … if there are none."""
         if names is None:
             return cls(range(n))
+        if isinstance(names, dict) and not all(
+            isinstance(value, Integral) and value == at for at, value in enumerate(names.values())
+        ):
+            raise InputError(
+                "Labels are a list in the order of the nodes, not a dict. If it maps names to "
+                "positions, give sorted(names, key=names.get)."
+            )
         labels = cls(names)
         if len(labels) != n:
             raise InputError(f"There are {len(labels)} labels for {n} nodes.")
@@ -83,6 +95,23 @@ class Labels(Sequence[str]):
             repeated = counts.field("values")[int(np.argmax(counts.field("counts")))]
             raise InputError(f"The label {repeated.as_py()!r} names more than one node.")
         return labels
+
+    def renamed(self, names: Iterable[Any]) -> "Labels":
+        """New names for these nodes, in their order or in a Series that the old ones index."""
+        new, everywhere = Labels.for_size(len(self), names), np.arange(len(self))
+        if hasattr(names, "iloc"):
+            places = self.find(Labels(names.keys()))  # type: ignore[attr-defined]
+            if np.array_equal(np.sort(places), everywhere):
+                return new[np.argsort(places)]
+        places = self.find(new)
+        is_shuffle = places.min(initial=0) >= 0 and (places != everywhere).any()
+        if is_shuffle and not self.arrow.equals(Labels(everywhere).arrow):
+            at = int(np.argmax(places != everywhere))
+            raise InputError(
+                f"labels renames nodes and does not reorder them, so node {self[at]!r} would take "
+                f"the name of node {new[at]!r}. Leave it out; to_dict() gives results by node."
+            )
+        return new
 
     def position(self, name: Any) -> int:
         """Where `name` stands. A number means the label that spells it, never a position."""
@@ -97,6 +126,13 @@ class Labels(Sequence[str]):
             alike = self.arrow.filter(pc.equal(pc.utf8_lower(self.arrow), name.strip().lower()))
             hint = f" Did you mean {alike[0].as_py()!r}?" if len(alike) else ""
             raise InputError(f"No node is named {name!r}; there are {self}.{hint}")
+        if self._own is not None and self._own.dtype == object and wanted._own is not None:
+            # In Python True is 1, so a mask would pass for the nodes 0 and 1.
+            kinds = set(map(type, wanted._own)) if wanted._own.dtype == object else ()
+            if any(kind in kinds for kind in _TRUTHS):
+                for name, node in zip(wanted._own, self._own[found], strict=True):
+                    if isinstance(name, _TRUTHS) and not isinstance(node, (*_TRUTHS, str)):
+                        raise InputError(f"No node is named {name}. {_NOT_A_MASK}")
         return found
 
     def find(self, wanted: "Labels") -> np.ndarray:
@@ -110,6 +146,11 @@ class Labels(Sequence[str]):
             found[:] = np.append(np.flatnonzero(self._own == wanted.nodes[0]), -1)[0]
         if (rest := found < 0).any():
             texts = wanted.arrow.filter(rest)
+            if self._twins and (shared := self._twins.intersection(texts.to_pylist())):
+                raise InputError(
+                    f"The label {min(shared)!r} names more than one node. Give the node itself, "
+                    "or make different nodes print differently."
+                )
             found[rest] = pc.index_in(texts, self.arrow).fill_null(-1).to_numpy()
         if wanted._own is not None and wanted._own.dtype == object:
             for place in np.flatnonzero(found < 0):  # In Python 2.0 is 2.
@@ -121,6 +162,17 @@ class Labels(Sequence[str]):
     def _places(self) -> dict[Any, int]:
         return {node: place for place, node in enumerate(self.nodes)}
 
+    @cached_property
+    def _twins(self) -> set[str]:
+        """The texts that unequal nodes share. A search lists states without spelling them."""
+        own = self._own
+        if own is None or own.dtype != object or len(self.arrow.unique()) == len(own):
+            return set()
+        with suppress(TypeError):
+            counts = Counter(map(str, self._places))
+            return {text for text, count in counts.items() if count > 1}
+        return set()
+
     def one_or_several(self, given: Any) -> list[Any]:
         """A list of names, from one or a collection. A tuple or set that is a node is one name."""
         if isinstance(given, str | bytes) or not np.iterable(given):
@@ -129,6 +181,10 @@ class Labels(Sequence[str]):
             with suppress(InputError):
                 self.position(given)
                 return [given]
+        if getattr(given, "shape", None) == (len(self),) and len(self) > 2:
+            values = np.asarray(given)
+            if values.dtype.kind in "iuf" and np.array_equal(np.unique(values), [0, 1]):
+                raise InputError(f"A 0 or 1 for each node is no list of nodes. {_NOT_A_MASK}")
         return list(given)
 
     def __len__(self) -> int:

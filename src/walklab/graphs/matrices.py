@@ -28,7 +28,10 @@ def labelled_csr(
     elif is_frame(matrix):
         matrix, own = _frame_matrix(matrix)
     csr = real_csr(matrix)
-    labels = Labels.for_size(csr.shape[0], own if names is None else names)
+    if own is None or names is None:
+        labels = Labels.for_size(csr.shape[0], own if names is None else names)
+    else:
+        labels = own.renamed(names)
     bad = np.flatnonzero(~(np.isfinite(csr.data) & ((csr.data > 0) | signed)))
     if bad.size:
         row, column = labels[entry_rows(csr)[bad[0]]], labels[csr.indices[bad[0]]]
@@ -59,6 +62,8 @@ def real_csr(matrix: Any, square: bool = True) -> sp.csr_array:
     csr = sp.csr_array(values) if sp.issparse(values) else _compressed(values)
     csr.sum_duplicates()
     csr.eliminate_zeros()
+    if sp.issparse(matrix) and matrix.dtype == bool:  # An entry that is stored twice is still True.
+        csr.data[:] = 1
     if csr.nnz < 2**31:  # Kernels are compiled for one width of index.
         csr.indices, csr.indptr = (
             a.astype(np.int32, copy=False) for a in (csr.indices, csr.indptr)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from walklab.errors import InputError
+from walklab.graphs.headings import weight_columns
 from walklab.graphs.labels import Labels
 
 
@@ -28,6 +29,11 @@ def by_state(labels: Labels, given: Any, what: str, missing: float | None = None
             )
         return values
     places = labels.positions(given.keys() if _is_dict(given) else given.index)
+    if missing is not None and _may_list_nodes(labels, given):
+        raise InputError(
+            f"{subject} is a Series of whole numbers, which could be nodes or the values of the "
+            "nodes in its index. Give nodes as a list, or values as a dict or as floats."
+        )
     times = np.bincount(places, minlength=n)
     if times.max() > 1:
         raise InputError(f"{subject} gives {labels[np.argmax(times)]!r} more than one value.")
@@ -54,13 +60,32 @@ def _is_keyed(labels: Labels, given: Any) -> bool:
     """The index 0, 1, … that pandas supplies holds labels only if the states have those names."""
     if not has_labels(given) or _is_dict(given):
         return has_labels(given)
-    if len(given) != len(labels) or not np.array_equal(given.index, np.arange(len(labels))):
+    if len(given) != len(labels) or not _is_numbered(given):
         return True
     try:
         labels.positions(range(len(labels)))
     except InputError:
         return False
     return True
+
+
+def _is_numbered(given: Any) -> bool:
+    """Whether pandas may have supplied the index. One with a name, as after `groupby`, is data."""
+    return given.index.name is None and np.array_equal(given.index, np.arange(len(given)))
+
+
+def _may_list_nodes(labels: Labels, given: Any) -> bool:
+    """Whether this may be a table's column of some nodes, whose index only numbers the rows."""
+    if _is_dict(given) or given.ndim != 1 or not 0 < len(given) < len(labels):
+        return False
+    index = given.index
+    if given.dtype.kind not in "iu" or index.dtype.kind not in "iu" or index.name is not None:
+        return False
+    if given.name is None:
+        is_column = _is_numbered(given) and given.is_unique
+    else:
+        is_column = not weight_columns([given.name])
+    return is_column and bool((labels.find(Labels(given)) >= 0).all())
 
 
 def _reals(subject: str, values: Any) -> np.ndarray:

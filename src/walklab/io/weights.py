@@ -1,5 +1,7 @@
 """A weight for each node, from a file of rows `label, weight`."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,7 +9,7 @@ import pyarrow.compute as pc
 from walklab.errors import InputError, suggestion
 from walklab.graphs.headings import plain, weight_columns
 from walklab.graphs.intake.cells import is_numeric, quoted
-from walklab.graphs.intake.columns import Columns, Layout
+from walklab.graphs.intake.columns import Columns, Layout, Row, counts_up
 from walklab.graphs.labels import Labels
 from walklab.io.options import PathName, ReadOptions
 from walklab.io.source import opened
@@ -16,13 +18,20 @@ from walklab.io.tables.layout import lay_out
 from walklab.io.tables.sheets import open_table
 
 _LABEL_NAMES = ("node", "label", "name", "page", "url", "address", "state", "id")
+_AMOUNT_NAMES = ("weight", "weights", "count", "counts")
+
+#: Where each name stands among the nodes, or −1.
+Finder = Callable[[pa.Array], np.ndarray]
 
 
-def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = False) -> np.ndarray:
+def read_node_weights(
+    path: PathName, labels: Labels, allow_unlisted: bool = False, allow_others: bool = False
+) -> np.ndarray:
     """Non-negative weights, not all zero, from the file at `path`, in the order of `labels`.
 
     A node that the file leaves out is an error, or weighs 0 with `allow_unlisted`; then a file of
     labels alone gives each of them weight 1. The scores that `walklab pagerank` writes can be read.
+    A row that names no node is an error, or is passed over with `allow_others`.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -61,8 +70,14 @@ def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = Fal
                 return None if first in known else True
             return False if first in known else None
 
+        if allow_unlisted:
+            _check_split_labels(table.head, positions)
         layout = lay_out(table, options, judge)
         label, weight = _columns(layout, allow_unlisted)
+        if allow_unlisted:
+            _check_title(table.head, layout, positions)
+            if (label, weight) == (0, 1) and len(layout.sample) < len(labels):
+                _check_row_numbers(table.head[0].cells, layout, positions)
 
         def read_block(block: Columns) -> tuple[pa.Array, np.ndarray, np.ndarray]:
             if weight is None:
@@ -72,7 +87,9 @@ def read_node_weights(path: PathName, labels: Labels, allow_unlisted: bool = Fal
         texts, *rest = zip(*layout.read(read_block), strict=True)
         names, (values, lines) = pa.concat_arrays(texts), map(np.concatenate, rest)
         nodes = positions(names)
-        if (nodes < 0).any():
+        if allow_others:
+            nodes, values, lines = (column[nodes >= 0] for column in (nodes, values, lines))
+        elif (nodes < 0).any():
             row = int(np.argmin(nodes))
             name = names[row].as_py()
             hint = suggestion(name[:200], labels[:10_000])
@@ -89,7 +106,8 @@ def _columns(layout: Layout, allow_unlisted: bool) -> tuple[int, int | None]:
     # A column without a name is an index, which holds the labels only if no other does.
     is_series = len(layout.used) <= 2 and not labelled
     columns = [j for j in layout.used if not words or words[j] or is_series or j > layout.used[0]]
-    label = (labelled or columns)[0]
+    amounts = [j for j, word in enumerate(words) if word in _AMOUNT_NAMES]
+    label = (labelled or [j for j in columns if j not in amounts] or columns)[0]
     others = [j for j in columns if j != label]
     named = weight_columns(words) or [j for j, word in enumerate(words) if word == "score"]
     numeric = others if len(others) == 1 else named or [j for j in others if layout.is_numeric(j)]
@@ -101,6 +119,40 @@ def _columns(layout: Layout, allow_unlisted: bool) -> tuple[int, int | None]:
         f"Expected a label and a weight in each row, but there are {len(numeric)} columns of "
         "numbers. Keep two columns, or name them 'node' and 'weight'."
     )
+
+
+def _check_split_labels(head: list[Row], positions: Finder) -> None:
+    """In a file of labels alone, Apollo 11 would be read as the node Apollo with weight 11."""
+    split = [_joined(row) for row in head if sum(map(bool, row.cells)) > 1]
+    if split and positions(pa.array(map(_joined, head))).min() >= 0:
+        raise InputError(
+            f"{quoted(split[0])} could be one node, or a node and its weight. Put each label in "
+            "double quotes."
+        )
+
+
+def _check_title(head: list[Row], layout: Layout, positions: Finder) -> None:
+    """A node that is taken for a title would get the weight 0 unseen."""
+    for row in head:
+        is_title = row.line < (layout.header_line or layout.first_line)
+        if is_title and positions(pa.array([_joined(row)]))[0] >= 0:
+            raise InputError(f"Line {row.line} has no weight.")
+
+
+def _check_row_numbers(header: list[str], layout: Layout, positions: Finder) -> None:
+    """pandas and R write row numbers before a column of nodes, which then pass for weights."""
+    if len(header) != 2 or header[0] or weight_columns(header) or not counts_up(layout.cells(0)):
+        return
+    cells = layout.cells(1)
+    if len(set(cells)) == len(layout.sample) and positions(pa.array(cells)).min() >= 0:
+        raise InputError(
+            "The first column may only number the rows, and the second may hold nodes. In the "
+            "header, call the column of nodes 'node'."
+        )
+
+
+def _joined(row: Row) -> str:
+    return " ".join(filter(None, row.cells))
 
 
 def _check_listing(nodes: np.ndarray, lines: np.ndarray, labels: Labels, partial: bool) -> None:

@@ -1,5 +1,6 @@
 """Which rows of a table of edges count."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,12 @@ class Condition:
     wanted: bool
 
     def holds(self, block: Columns) -> np.ndarray:
-        values = pc.utf8_lower(pa.array(self.values))
+        texts, kind = list(self.values), block.cells[self.column].type
+        if pa.types.is_floating(kind):  # Arrow spells the cell 2.0 as 2.
+            for text in self.values:
+                with suppress(pa.ArrowException):
+                    texts.append(pa.scalar(text).cast(kind).cast(pa.string()).as_py())
+        values = pc.utf8_lower(pa.array(texts))
         return mask(pc.is_in(pc.utf8_lower(block.text(self.column)), values)) == self.wanted
 
 

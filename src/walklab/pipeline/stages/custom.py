@@ -93,6 +93,13 @@ def measure(task: Task) -> Output:
             f"{where}: measure must return a dict of numbers or a DataFrame; it returned a "
             f"{type(found).__name__}."
         )
+    series = [(name, each) for name, each in found.items() if isinstance(each, pd.Series)]
+    for name, each in series[1:]:
+        if len(each) == len(series[0][1]) and not each.index.equals(series[0][1].index):
+            raise InputError(
+                f"{where}: the Series {series[0][0]!r} and {name!r} have different indexes. Return "
+                "a DataFrame to match them by label, or lists to match them by position."
+            )
     columns: dict[str, Any] = {}
     for name, values in found.items():
         if str(name) in columns:

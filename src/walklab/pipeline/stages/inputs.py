@@ -75,7 +75,8 @@ def gap_of(task: Task) -> Gap:
 
 def moves_of(chain: Chain) -> Graph:
     """A chain's moves as a graph, weighted by their probabilities."""
-    return Graph(chain.matrix, chain.labels, directed=True, transitive=chain.transitive)
+    # As text, the states are checked to differ: that is all that later stages know them by.
+    return Graph(chain.matrix, chain.labels.arrow, directed=True, transitive=chain.transitive)
 
 
 def packed(graph: Graph) -> dict[str, np.ndarray]:

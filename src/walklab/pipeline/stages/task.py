@@ -76,7 +76,8 @@ class Task:
         """What a file gives the nodes of a part of the graph. It lists those of the whole."""
         from walklab.io.weights import read_node_weights
 
-        return read_node_weights(path, self.graph.labels)[self.graph.labels.positions(part.labels)]
+        labels, trimmed = self.graph.labels, bool(self.params.get("min_degree"))
+        return read_node_weights(path, labels, allow_others=trimmed)[labels.positions(part.labels)]
 
     @property
     def gap(self) -> Gap:
