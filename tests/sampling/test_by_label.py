@@ -1,7 +1,9 @@
 import contextlib
+import math
 import operator
 
 import networkx as nx
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,24 @@ def test_a_function_of_a_nodes_number_is_right_or_refused(numbers, name, operati
     law, values = law_on_a_path(list(map(name, numbers))), [operation(v, operand) for v in numbers]
     with contextlib.suppress(wl.InputError):
         assert law.expectation(lambda v: operation(v, operand)) == pytest.approx(law.pi @ values)
+
+
+@pytest.mark.parametrize("n", [5, 500])
+@pytest.mark.parametrize("root", [math.sqrt, np.sqrt])
+def test_failing_on_nodes_where_f_is_zero_does_not_make_it_a_function_of_positions(n, root):
+    graph = nx.path_graph(range(-n, n + 1))
+    law = wl.truth(wl.metropolis(graph, {node: -np.inf if node < 0 else 0 for node in graph}))
+    with pytest.raises(wl.InputError, match="as a dict"):
+        law.expectation(root)
+
+
+def test_an_attribute_that_one_node_lacks_is_not_read_by_position():
+    ages = {0: 30, 1: 40, 2: 50, 3: 60}
+    with pytest.raises(wl.InputError, match="as a dict"):
+        wl.metropolis(nx.path_graph([1, 3, 9]), lambda node: ages[node])
+
+
+def test_a_compiled_table_by_position_is_not_read_past_its_end():
+    table = np.arange(3.0)
+    graph = nx.path_graph(range(10**12, 10**12 + 3))
+    assert wl.metropolis(graph, numba.njit(lambda place: table[place])).aim.tolist() == [0, 1, 2]

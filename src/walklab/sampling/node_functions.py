@@ -47,18 +47,22 @@ def of_positions(
     if labels.are_positions:
         return function
     everywhere, readings = np.arange(len(labels)), [_positions, _nodes, _numbers]
+    # A table by position ends there. Any other function may well fail on some of the nodes that it
+    # was written for, as √x does, or an attribute that a few lack.
+    endless = _tried(function, [len(labels)], vectorised) != [None]
     few = everywhere[:: -(-len(labels) // FEW_NODES)]
     if len(few) < len(labels):
         failures = [_tried(function, way(labels, few), vectorised).count(None) for way in readings]
         if min(failures) == 0:
-            readings = [way for way, n in zip(readings, failures, strict=True) if n < HOPELESS]
+            hopeless = len(few) if endless and failures[0] == 0 else HOPELESS
+            readings = [way for way, n in zip(readings, failures, strict=True) if n < hopeless]
     if readings == [_positions]:
         return function
     places, distinct = everywhere.tolist(), list[list[Any]]()
     for way in readings:
         if (states := way(labels, everywhere)) not in distinct:
             distinct.append(states)
-    states = _meant(function, distinct, labels, name, vectorised)
+    states = _meant(function, distinct, labels, name, vectorised, endless)
     if states == places:
         return function
     if vectorised:
@@ -67,7 +71,12 @@ def of_positions(
 
 
 def _meant(
-    function: Callable, readings: list[list[Any]], labels: Labels, name: str, vectorised: bool
+    function: Callable,
+    readings: list[list[Any]],
+    labels: Labels,
+    name: str,
+    vectorised: bool,
+    endless: bool,
 ) -> list[Any]:
     """The reading on which `function` fails least and varies, unless others do so and differ.
 
@@ -82,6 +91,8 @@ def _meant(
     if readings[left[0]] == list(range(len(labels))):
         # `node == 7` is constant once node 7 has been dropped, and still is not about positions.
         left += [i for i in working if any(isinstance(state, Real) for state in readings[i])]
+        partly = [i for i, each in enumerate(values) if endless and set(each) != {None}]
+        left += [i for i in partly if all(isinstance(state, Real) for state in readings[i])]
     first = values[left[0]]
     if other := next((values[i] for i in left if values[i] != first), None):
         place = next(place for place, value in enumerate(other) if value != first[place])
@@ -95,6 +106,7 @@ def _meant(
 
 def _tried(function: Callable, states: list[Any], vectorised: bool) -> list[Hashable]:
     """Each value in a form that compares, or None where the function fails or gives no number."""
+    function = getattr(function, "py_func", function)  # numba would read past an array's end.
 
     def at(state: Any) -> Hashable:
         try:

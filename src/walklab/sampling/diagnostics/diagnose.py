@@ -13,9 +13,7 @@ from walklab.errors import InputError
 from walklab.progress import announce
 from walklab.records import Record
 from walklab.sampling.diagnostics.observables import Observable
-from walklab.sampling.kernels.python_runs import boxed
 from walklab.sampling.sample import Draws
-from walklab.sampling.samplers.sampler import as_sampler
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -138,8 +136,6 @@ def _values(draws: Any, h: Any, vectorised: bool) -> np.ndarray:
         if not isinstance(draws, Draws):
             raise InputError("h goes with the result of `sample`; otherwise pass its values.")
         rows = values.reshape(-1, *values.shape[2:])
-        if rows.ndim > 1 and not vectorised and as_sampler(draws.chain).space is None:
-            rows = boxed(list(rows.copy()))  # Each row is one state, a tuple or an array.
         values = Observable(h, draws.chain, vectorised)(rows).reshape(*values.shape[:2], -1)
     values = _numbers(values)
     if values.shape[1] < FEWEST_DRAWS:

@@ -26,7 +26,7 @@ from walklab.sampling.diagnostics.scouts import PROBED_DRAWS, Scouting
 from walklab.sampling.exact.run_error import listed_error
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.stream import BLOCK_BYTES, Kept, Stream
-from walklab.sampling.targets.target import named
+from walklab.sampling.targets.target import named, refuse_noise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -154,12 +154,13 @@ class Survey:
     def _log_weights(self, states: np.ndarray) -> np.ndarray | None:
         if self._reweight is None:
             return None
-        rows = states.reshape(-1, *states.shape[2:])
-        if (own := as_sampler(self._run.chain).log_f_of(rows)) is None:
+        rows, sampler = states.reshape(-1, *states.shape[2:]), as_sampler(self._run.chain)
+        if (own := sampler.log_f_of(rows)) is None:
             raise InputError(
                 "reweight needs a chain whose own weights are known, such as a walk on an "
                 "undirected graph or what `metropolis` makes."
             )
+        refuse_noise(sampler.log_f_of, rows)  # One over an estimate of f is no estimate of 1/f.
         gains = np.where(own > -np.inf, self._reweight(rows) - np.nan_to_num(own), -np.inf)
         return gains.reshape(states.shape[:2])
 

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from walklab.chains.chain import Chain
-from walklab.errors import InputError
+from walklab.errors import InputError, OutOfReach
 from walklab.graphs.vectors import by_state
 from walklab.progress import announce
+from walklab.sampling.copies import unshared
+from walklab.sampling.kernels.python_runs import boxed
 from walklab.sampling.node_functions import of_positions
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.targets.functions import row_by_row, shown
 from walklab.sampling.targets.target import Target, blaming, failure, named, real_array
 
-BATCH = 1 << 14  # states
+BATCH, ASKED_AGAIN = 1 << 14, 64  # states
 
 
 class Statistic(NamedTuple):
@@ -41,6 +43,7 @@ class Observable:
         self._chain, self._sampler, self._is_log = chain, as_sampler(chain), is_log
         self._name, self._h = "reweight" if is_log else "h", h
         self._table: np.ndarray | None = None
+        self._noisy = False
         #: Where sites differ in size, the entries of the marginals that stand for a value.
         self._real: np.ndarray | None = None
         self._values: Callable[..., np.ndarray]
@@ -53,6 +56,8 @@ class Observable:
             raise InputError("Give h: a function of a state, or a value for each state.")
         elif is_log and isinstance(h, Real):
             self._values = lambda states: np.full(len(states), float(h))
+        elif isinstance(h, Target) and (order := _sites_of(h, self._sampler.target)) is not None:
+            self._values = lambda states: h(states[:, order])
         elif isinstance(h, Target | Statistic):
             self._values = h.__call__
         elif callable(h):
@@ -86,7 +91,13 @@ class Observable:
             if self._table is not None and np.isfinite(values := self._table[places]).all():
                 yield places, values
             else:
-                yield places, self(self._sampler.states_at(places))
+                values = self(states := self._sampler.states_at(places))
+                if self.one_by_one and self._shows_noise(states, values):
+                    raise OutOfReach(
+                        f"{self._name} gave two different values at one state. A noisy function "
+                        "can be averaged by `estimate`, but has no exact answer."
+                    )
+                yield places, values
 
     def listed(self, wanted: np.ndarray | None) -> np.ndarray:
         """A row for each state. Outside the mask `wanted`, where h need not work, it holds 0."""
@@ -114,6 +125,8 @@ class Observable:
         return row_by_row(self._name, self._of_batch, states)
 
     def _of_batch(self, states: np.ndarray) -> np.ndarray:
+        if self._sampler.space is None:
+            states = boxed(list(map(unshared, states))) if states.dtype == object else states.copy()
         with blaming(f"{self._name}, in a batch,", states[0]):
             values = real_array(self._name, self._h(states))
         if values.shape[:1] != (len(states),):
@@ -126,21 +139,44 @@ class Observable:
     def _one_by_one(self, states: np.ndarray) -> np.ndarray:
         """Call h once for each different state, or for each stay at a Python value."""
         space = self._sampler.space
-        copies: Any = slice(None)
         if states.dtype == object:
             moved = np.diff(np.fromiter(map(id, states), np.int64, len(states)), prepend=0) != 0
-            states, copies = states[moved], np.cumsum(moved) - 1
-        elif space is None or space.n < 1 << 63:
-            keys = space.numbers(states) if space else states
-            _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-            states = states[firsts]
+            return self._at_each(states[moved])[np.cumsum(moved) - 1]
+        if self._noisy or not (space.n < 1 << 63 if space else self._sampler.numbered):
+            return self._at_each(states)
+        keys = space.numbers(states) if space else states
+        _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+        values = self._at_each(states[firsts])[copies]
+        # Draws that shared one value of a noisy h would not average its noise away.
+        if len(firsts) < len(states) and self._shows_noise(states, values):
+            return self._at_each(states)
+        return values
+
+    def _at_each(self, states: np.ndarray) -> np.ndarray:
         values = []
-        for state in shown(states) if space else states.tolist():
+        lent = map(unshared, states if states.ndim > 1 else states.tolist())
+        for state in shown(states) if self._sampler.space else lent:
             try:
                 values.append(copy(self._h(state)))  # h may fill one array again and again.
             except Exception as error:
                 raise failure(self._name, state, error) from error
-        return real_array(self._name, values)[copies]
+        return real_array(self._name, values)
+
+    def _shows_noise(self, states: np.ndarray, values: np.ndarray) -> bool:
+        """Whether h has ever given another value when asked again, as it now is at some states."""
+        some = slice(None, None, len(states) // ASKED_AGAIN + 1)
+        first, second = values[some], self._at_each(states[some])
+        rounding = 1e-6 * np.ptp(np.nan_to_num(first, posinf=0, neginf=0), axis=0)
+        self._noisy |= not np.isclose(first, second, 1e-12, rounding, equal_nan=True).all()
+        return self._noisy
+
+
+def _sites_of(h: Target, own: Target | None) -> np.ndarray | None:
+    """Where each site of h stands in the chain's `own` target, if both have the same names."""
+    if own is None or own.site_names is None or h.site_names is None or h.k != own.k:
+        return None
+    order = own.site_names.find(h.site_names)
+    return order if order.min() >= 0 and (np.diff(order) < 0).any() else None
 
 
 def values_on_support(

@@ -63,7 +63,10 @@ def unboxed(states: np.ndarray) -> np.ndarray:
     with suppress(ValueError):
         plain = np.array(states.tolist())
         if plain.dtype.kind in "biuf" and plain.dtype == np.asarray(states.flat[0]).dtype:
-            return plain
+            # Beside a float, a large whole number would lose its last digits.
+            large = plain.dtype.kind == "f" and (np.abs(plain) >= 2.0**53).any()
+            if not large or (np.array(states.tolist(), object) == plain.astype(object)).all():
+                return plain
     return states
 
 

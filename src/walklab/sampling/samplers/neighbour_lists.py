@@ -103,10 +103,22 @@ def has_floats(around: Sequence[Any]) -> bool:
 
 
 def permits(
-    u: Any, around: Sequence[Any], v: Any, beyond: Sequence[Any], rng: np.random.Generator
+    u: Any,
+    around: Sequence[Any],
+    v: Any,
+    beyond: Sequence[Any],
+    rng: np.random.Generator,
+    made: int,
 ) -> bool:
-    """Whether to make the accepted move from u to v. A move with no way back is an error."""
+    """Whether to make the accepted move from u to v. A move with no way back is an error.
+
+    A `count` that always gives 1 would hide that, so a lazy sequence is read whole now and then,
+    at the cost of one entry for each move that is `made`.
+    """
     forth, back = _times(v, around, u), _times(u, beyond, v)
+    due = type(beyond) is not list and (made + 1) % len(beyond) == 0 and len(beyond) <= MOST_READ
+    if due and _times(u, _entries(v, beyond), inf) == 0:
+        back = 0
     # The move may itself be no more than rounding, which a sequence's own count ignores too.
     if back == 0 and max(len(around), len(beyond)) <= MOST_READ:
         forth, back = _times(v, _entries(u, around), inf), _times(u, _entries(v, beyond), inf)

@@ -34,6 +34,7 @@ class CubeSampler(OnSites):
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
         if self.rule == INFORMED:
+            self.target.require_repeatable(starts)  # Its acceptance is right only for f itself.
             return InformedRun(self.target, self.laziness, starts, streams)
         return super().launch(starts, streams)
 
@@ -64,6 +65,7 @@ class CubeSampler(OnSites):
         self.target.require_precision()
         for _ in range(reach):
             levels.append((levels[-1][:, None] ^ np.eye(k, dtype=np.uint8)).reshape(-1, k))
+        self.target.require_repeatable(np.concatenate(levels[:2]))
         log_f = np.concatenate([self.target(level) for level in levels])
         heads = np.arange(1, len(log_f))
         share = np.full(len(heads), 1 / k)

@@ -1,6 +1,6 @@
 """Metropolis–Hastings on a graph that is held in memory."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from operator import index
 from typing import Any
 
@@ -29,7 +29,7 @@ from walklab.sampling.samplers.sampler import (
     listed_starts,
     nowhere_to_start,
 )
-from walklab.sampling.targets.target import checked_log_f, not_a_weight
+from walklab.sampling.targets.target import checked_log_f, not_a_weight, refuse_noise, weighty
 
 
 class GraphSampler(ListedSampler):
@@ -105,8 +105,9 @@ def neighbour_links(
 def log_f_by_node(graph: Graph, log_f: Any) -> np.ndarray:
     """From an array in the labels' order, values by label, or a function."""
     if callable(log_f):
-        log_f = of_positions(log_f, graph.labels, "log f")
-        values = np.array([checked_log_f(log_f, node) for node in range(graph.n)])
+        at = partial(checked_log_f, of_positions(log_f, graph.labels, "log f"))
+        values = np.array([at(node) for node in range(graph.n)])
+        refuse_noise(lambda nodes: list(map(at, nodes.tolist())), weighty(values))
     else:
         values = by_state(graph.labels, log_f, "log f")
     if values.ndim != 1:

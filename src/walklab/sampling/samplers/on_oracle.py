@@ -16,6 +16,7 @@ from scipy.special import softmax
 from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.labels import Labels
+from walklab.sampling.copies import unshared
 from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
 from walklab.sampling.oracle import Oracle, frozen
 from walklab.sampling.samplers.neighbour_lists import (
@@ -32,7 +33,14 @@ from walklab.sampling.samplers.on_graph import neighbour_links
 from walklab.sampling.samplers.rules import DEGREE_CORRECTED
 from walklab.sampling.samplers.sampler import Sampler, nowhere_to_start, one_each
 from walklab.sampling.samplers.walls import beyond_walls
-from walklab.sampling.targets.target import checked_log_f, failure, named, not_a_weight
+from walklab.sampling.targets.target import (
+    checked_log_f,
+    failure,
+    named,
+    not_a_weight,
+    refuse_noise,
+    weighty,
+)
 
 REDRAWS = 1_000
 WANDERERS = 8
@@ -90,7 +98,7 @@ class OracleSampler(Sampler):
         if self.oracle.draw is None:
             return self.oracle.start
         for _ in range(REDRAWS):
-            if self.allows(state := self.oracle.draw(rng)):
+            if self.allows(state := unshared(self.oracle.draw(rng))):
                 return state
         raise nowhere_to_start(state)
 
@@ -134,13 +142,15 @@ class OracleSampler(Sampler):
     def _beyond(
         self, walls: list[Any], known: Iterable[Any], budget: int, rng: np.random.Generator
     ) -> list[Any]:
-        found = beyond_walls(self.oracle, self.allows, walls, budget, rng)
+        found, _ = beyond_walls(self.oracle, self.allows, walls, budget, rng)
         met = set(map(frozen, known if found else ()))
         return [state for state in found if frozen(state) not in met]
 
     def forbidden(self, near: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         walls = self._listing.walls if self.cheap_to_list else self._surroundings(near, rng)[1]
-        return (boxed([wall]) for wall in walls)
+        yield from (boxed([wall]) for wall in walls)
+        _, deeper = beyond_walls(self.oracle, self.allows, walls, FEWEST_EXPLORED, rng)
+        yield from (boxed([wall]) for wall in deeper)
 
     def _log_degree(self, state: Any) -> float:
         if not self.allows(state):
@@ -210,7 +220,7 @@ class OracleSampler(Sampler):
                             even = even and around.count(v) == beyond.count(u)
                         except ValueError:  # Arrays do not compare as a whole.
                             even = False
-                        if even or permits(u, around, v, beyond, rng):
+                        if even or permits(u, around, v, beyond, rng, tally[0]):
                             u, height, around, degree = v, there, beyond, len(beyond)
                             slots = degree if corrected else r
                             tally[0] += 1
@@ -253,7 +263,9 @@ class OracleSampler(Sampler):
         if not self.allows(roots[0]):
             raise nowhere_to_start(roots[0])
         if not self._plain:
-            return listing(self.oracle, self.log_f, roots, budget)
+            found = listing(self.oracle, self.log_f, roots, budget)
+            refuse_noise(self.log_f_of, boxed(found.labels[weighty(found.log_f)].nodes))
+            return found
         # The walk's own log f would cost a query for each state that is merely named in a list.
         found = listing(self.oracle, lambda _: 0.0, roots, budget)
         return found._replace(log_f=np.log(found.degrees))

@@ -94,7 +94,10 @@ class Runnable(ABC):
 
     def forbidden(self, near: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Lists of states with f = 0. Unless all are listed, they are sought from those `near`."""
-        if self.cheap_to_list and (aim := self.aim) is not None:
+        aim = None
+        with suppress(InputError):  # A user's log f need only work where the chains went.
+            aim = self.aim if self.cheap_to_list else None
+        if aim is not None:
             if len(places := np.flatnonzero(aim == -np.inf)):
                 yield self.states_at(places[:: len(places) // MOST_FORBIDDEN + 1])
         elif (target := self.target) is not None:

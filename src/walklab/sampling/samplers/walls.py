@@ -20,8 +20,8 @@ def beyond_walls(
     walls: list[Any],
     budget: int,
     rng: np.random.Generator,
-) -> list[Any]:
-    """States with f > 0 that a breadth-first search reaches through at most `budget` walls.
+) -> tuple[list[Any], list[Any]]:
+    """The states with f > 0, and the walls, that a search meets through at most `budget` walls.
 
     It begins at no more than half that many of `walls`, so as to have room to go deeper.
     """
@@ -33,4 +33,4 @@ def beyond_walls(
                 if (key := frozen(state)) not in met:
                     met.add(key)
                     (found if allows(state) else waiting).append(state)
-    return found
+    return found, waiting

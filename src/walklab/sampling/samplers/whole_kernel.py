@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from copy import deepcopy
 from itertools import groupby
 from typing import Any, NoReturn
 
@@ -13,6 +12,7 @@ import scipy.sparse as sp
 from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.graphs.graph import Graph, as_graph
+from walklab.sampling.copies import PLAIN, copied, unshared
 from walklab.sampling.kernels.python_runs import Coins, PythonRun, boxed, trace_of, unboxed
 from walklab.sampling.oracle import by_attributes, frozen
 from walklab.sampling.samplers.on_graph import GraphSampler
@@ -28,7 +28,6 @@ Step = Callable[[Any, np.random.Generator], Any]
 
 STRETCHES = np.outer(np.geomspace(2, 64, 16), [1, -1]).ravel()
 ROUNDS = 4  # of those, in a search for states with f = 0
-PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
 LOWEST = 3  # A state whose log f is this far below all that a run met is in no mode of weight.
 REUSED = "step changed an object that it had returned before. Change and return x, or a new object."
 
@@ -138,10 +137,14 @@ class FreeKernel(_Kernel):
             )
         return one_each(boxed(start if isinstance(start, list) else [start]), chains)
 
+    def _height(self, state: Any) -> float:
+        assert self._log_f is not None
+        return checked_log_f(self._log_f, unshared(state))
+
     def log_f_of(self, states: np.ndarray) -> np.ndarray | None:
         if self._log_f is None:
             return None
-        return np.array([checked_log_f(self._log_f, state) for state in states.tolist()])
+        return np.array([self._height(state) for state in states.tolist()])
 
     def dispersed(
         self, near: np.ndarray, count: int, steps: int, rng: np.random.Generator
@@ -155,14 +158,14 @@ class FreeKernel(_Kernel):
             return near[:0]
         centre, found = points.mean(axis=0), [near[:0]]
         radius = np.linalg.norm(points - centre) / np.sqrt(len(points))
-        lowest = min(checked_log_f(self._log_f, state) for state in near) - LOWEST
+        lowest = min(self._height(state) for state in near) - LOWEST
         for start in _stretched(near, points, rng):
             with suppress(InputError, TypeError), np.errstate(all="ignore"):
-                if checked_log_f(self._log_f, start) > -np.inf:
+                if self._height(start) > -np.inf:
                     end = trace_of(self, boxed([start]), steps // 4, steps // 4, rng)[0]
                     # A mode that is r times as wide holds as much mass at r^−d of the height.
                     wider = max(np.linalg.norm(unboxed(end)[0] - centre) / radius, 1)
-                    height = checked_log_f(self._log_f, end[0]) + centre.size * np.log(wider)
+                    height = self._height(end[0]) + centre.size * np.log(wider)
                     found += [end] if height > lowest else []
         return np.concatenate(found)
 
@@ -171,7 +174,7 @@ class FreeKernel(_Kernel):
             return
         for state in (each for _ in range(ROUNDS) for each in _stretched(near, points, rng)):
             with suppress(InputError), np.errstate(all="ignore"):
-                if checked_log_f(self._log_f, state) == -np.inf:
+                if self._height(state) == -np.inf:
                     yield boxed([state])
 
     def launch(self, starts: np.ndarray, streams: np.ndarray) -> Run:
@@ -187,46 +190,16 @@ class FreeKernel(_Kernel):
     def _stepped(self, x: Any, rng: np.random.Generator) -> Any:
         """`step` may fill one buffer again and again, so what it returns is copied too."""
         y = _Kernel._stepped(self, x, rng)
-        return y if type(y) in PLAIN else _copied(y, {}, objects=False)
+        return y if type(y) in PLAIN else copied(y, {}, objects=False)
 
     def _own(self, x: Any) -> Any:
-        return x if type(x) in PLAIN else _copied(x, {}, objects=True)
+        return x if type(x) in PLAIN else copied(x, {}, objects=True)
 
     def _key(self, x: Any) -> Any:
         if type(x) is np.ndarray and x.dtype != object:
             return x.tobytes()
         # An object of a plain class equals none of its copies.
         return by_attributes(x) if type(x).__eq__ is object.__eq__ else frozen(x)
-
-
-def _copied(x: Any, made: dict[int, Any], objects: bool) -> Any:
-    """`deepcopy`, but quicker. Objects that equal only themselves are copied only if `objects`."""
-    if (kind := type(x)) in PLAIN or id(x) in made:
-        return made.get(id(x), x)
-    if kind is np.ndarray and not x.dtype.hasobject:
-        made[id(x)] = x.copy("K")
-    elif kind in {list, dict}:
-        made[id(x)] = twin = x.copy()
-        for place, part in x.items() if kind is dict else enumerate(x):
-            if type(part) not in PLAIN:
-                twin[place] = _copied(part, made, objects)
-    elif not _changeable(x) or (kind.__eq__ is object.__eq__ and not objects):
-        return x
-    elif kind is tuple:
-        return tuple(_copied(part, made, objects) for part in x)
-    else:
-        return deepcopy(x, made)
-    return made[id(x)]
-
-
-def _changeable(x: Any) -> bool:
-    if type(x) in PLAIN:
-        return False
-    if isinstance(x, tuple | frozenset):
-        return not PLAIN.issuperset(map(type, x)) and any(map(_changeable, x))
-    if isinstance(x, np.ndarray | list | dict | set):
-        return True
-    return frozen(x) is not x or hasattr(x, "__dict__") or hasattr(x, "__slots__")
 
 
 def _stretched(near: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Iterator[Any]:

@@ -78,16 +78,8 @@ class Target(ABC):
 
     def require_repeatable(self, states: np.ndarray) -> None:
         """Refuse a log f that is a noisy estimate at `states`. That can be sampled, and no more."""
-        if self.repeats:
-            return
-        some = states[np.arange(ASKED_TWICE) * len(states) // ASKED_TWICE]
-        first, second = self(some), self(some)
-        if not (same := np.isclose(first, second, 1e-12, 1e-4)).all():
-            row = np.argmin(same)
-            raise InputError(
-                f"log f gave {first[row]} and then {second[row]} at state {named(some[row])}. A "
-                "noisy estimate of f can be sampled, but this needs f itself."
-            )
+        if not self.repeats:
+            refuse_noise(self, states)
 
     @property
     def footprint(self) -> int:
@@ -112,7 +104,7 @@ class Target(ABC):
         for batch in self._batches(self.space.n):
             announce("Listing log f", batch.start / self.space.n)
             log_f[batch] = self._log_f(self.space.at(np.arange(batch.start, batch.stop)))
-        self.require_repeatable(self.space.at([np.argmax(log_f), np.argmax(log_f > -np.inf)]))
+        self.require_repeatable(self.space.at(weighty(log_f)))
         return log_f
 
     def influences(self) -> sp.csr_array | None:
@@ -215,9 +207,28 @@ def swamped(magnitude: float) -> OutOfReach:
     )
 
 
+def refuse_noise(log_f_of: Callable[[np.ndarray], Any], states: np.ndarray) -> None:
+    """Ask twice about some of `states`, for a use in which an estimate of f would not do."""
+    some = states[np.arange(ASKED_TWICE) * len(states) // ASKED_TWICE]
+    first, second = log_f_of(some), log_f_of(some)
+    if not (same := np.isclose(first, second, 1e-12, 1e-4)).all():
+        row = np.argmin(same)
+        raise OutOfReach(
+            f"log f gave {first[row]} and then {second[row]} at state {named(some[row])}. A noisy "
+            "estimate of f can be sampled, on bits or on an Oracle, but this needs f itself."
+        )
+
+
+def weighty(log_f: np.ndarray) -> np.ndarray:
+    """The place of the largest f, and of some others where f > 0."""
+    allowed = np.flatnonzero(log_f > -np.inf)
+    return np.r_[np.argmax(log_f), allowed[:: len(allowed) // (ASKED_TWICE - 1) + 1]]
+
+
 def real_array(name: str, values: Any) -> np.ndarray:
     """A copy of `values` in double precision."""
-    if np.ma.is_masked(values):  # An array would hold whatever lies under the mask.
+    rows = values if type(values) is list and np.ma.MaskedArray in map(type, values) else [values]
+    if any(map(np.ma.is_masked, rows)):  # An array would hold whatever lies under the mask.
         raise InputError(f"{name} has masked entries. Fill them: in log f, with -inf where f = 0.")
     try:
         if np.iscomplexobj(array := np.asarray(values)) and array.imag.any():
