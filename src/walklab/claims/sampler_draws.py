@@ -11,12 +11,11 @@ from walklab.claims.curves import likeliest
 from walklab.claims.finding import Comparison, Finding, at_least, p_value, unknown
 from walklab.sampling.auditing import evidence
 from walklab.sampling.auditing.moves import seed_from
-from walklab.sampling.auditing.quantities import Marks
+from walklab.sampling.diagnostics.balance import WATCHED, proposal_balance, site_rows
 from walklab.sampling.diagnostics.fit import Fit, balance_p, fit
 from walklab.sampling.diagnostics.settled import Settled, joined_mass, settle
 from walklab.sampling.exact.cells import Cells, disconnection
 from walklab.sampling.exact.truth import Truth, truth
-from walklab.sampling.sample import sample
 from walklab.sampling.samplers.sampler import as_sampler
 from walklab.sampling.targets.target import Target
 
@@ -25,7 +24,6 @@ PYTHON_CHAINS = 5_000  # or T/2 if that is more
 FEWEST_STEPS = 8
 WORK = 1e8  # compiled evaluations of f
 PATIENCE = 8  # times that work, in Python, for chains that are slow to forget their starts
-WATCHED = 256  # marks or nodes
 JOINED_MASS = 0.999
 JOINED = "probability of the states that the chains were seen to connect"
 UNSEEN = (
@@ -93,10 +91,8 @@ def _watched(target: Target | None, cells: Cells | None, states: np.ndarray) -> 
         assert cells is not None
         nodes = states == likeliest(cells.pi, WATCHED)[:, None]
         return np.vstack([cells.log_f[states], states, nodes], dtype=np.float64)
-    marked = Marks(target.space).of(states)
     log_f = target(states) if cells is None else cells.log_f[cells.of(states)]
-    some = marked[:: -(-len(marked) // WATCHED)]
-    return np.vstack([np.maximum(log_f, -1e100), states.sum(axis=1), some], dtype=np.float64)
+    return np.vstack([np.maximum(log_f, -1e100), site_rows(target.space, states)])
 
 
 def _comparisons(
@@ -118,16 +114,9 @@ def _comparisons(
 
 
 def proposal_under_constant_f(chain: Chain, T: int, seed: int) -> list[Comparison]:
-    """The Hastings correction does not depend on f, and a constant f hides nothing by slowness."""
-    sampler, (count, steps) = as_sampler(chain), affordable(chain, T)
-    if (level := sampler.levelled()) is None or sampler.target is None:
-        return []
-    starts = level.starts(None, count, np.random.default_rng(seed))
-    if np.isinf(sampler.target(starts)).any():  # A proposal need not make sense where f = 0.
-        return []
-    ends = sample(level, steps, count, seed, steps, starts).states[:, 0]
-    p = balance_p(*(_watched(level.target, None, states) for states in (starts, ends)))
-    return [p_value("the proposal's balance under a constant f", p)]
+    """Nothing, unless the proposal is the user's own."""
+    p = proposal_balance(chain, *affordable(chain, T), seed)
+    return [] if p is None else [p_value("the proposal's balance under a constant f", p)]
 
 
 def histogram(

@@ -33,6 +33,10 @@ UNVISITED = (
     "reweight gives weight to state {}, where the chain's own f is 0, so that the chain never goes "
     "there. Use a chain that does, or make reweight -inf wherever the chain's f is 0."
 )
+UNBALANCED = (
+    "The proposal favours some moves over their reverses, so the chain does not aim at f. Given "
+    "alone, `propose` must be symmetric: give `log_q`, or correct it."
+)
 SLOWER = (
     "The chain is far slower than the draws show, so they have missed a mode, a slow corner or a "
     "period: raise T, or try tempering."

@@ -8,7 +8,7 @@ chains that start far away and against repeats of itself.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from math import gcd
+from math import gcd, prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from walklab.chains.structure import structure
 from walklab.errors import InputError
 from walklab.records import Record
 from walklab.sampling.diagnostics import doubts
+from walklab.sampling.diagnostics.balance import proposal_balance
 from walklab.sampling.diagnostics.batches import Batches, Spread
 from walklab.sampling.diagnostics.diagnose import stay_lengths
 from walklab.sampling.diagnostics.observables import Observable
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 LOOKS_PER_TIME = 8  # at h, in each autocorrelation time of a repeat
 FEWEST_STAYS = 1_000  # With fewer, the chain may be periodic, or nearly so.
 WORK = 5e8  # multiplications for the exact chain, or ten for each step of the run if that is more
+LEVEL_CHAINS, LEVEL_STEPS = 2_048, 16  # to test a user's proposal, in an eighth of the run's steps
 KEPT_CHAINS, KEPT_DRAWS, KEPT_BYTES = 16, 1 << 16, 1 << 24
 
 
@@ -191,7 +193,7 @@ class Survey:
         # Rare events would take many repeats, so the exact chain is then worth more work.
         work = WORK * (8 if doubts.seldom(seen) else 1)
         as_sampler(run.chain).explore(run.firsts)
-        if reason := self._doubt_of_support(states):
+        if reason := self._doubt_of_support(states) or self._doubt_of_proposal():
             return check._replace(reason=reason)
         if listed := listed_error(run, self._h, self._reweight, len(seen.mean), states, work):
             check = doubts.by_the_list(seen, check, listed)
@@ -211,6 +213,16 @@ class Survey:
             with suppress(InputError), np.errstate(all="ignore"):  # It need not work there.
                 if (weighted := self._reweight(forbidden) > -np.inf).any():
                     return doubts.UNVISITED.format(named(forbidden[np.argmax(weighted)]))
+        return ""
+
+    def _doubt_of_proposal(self) -> str:
+        run = self._run
+        room = KEPT_BYTES // max(run.state_bytes, 8 * prod(self.batches.shape))
+        count = min(run.chains * run.steps // (8 * LEVEL_STEPS), LEVEL_CHAINS, room)
+        with suppress(InputError), np.errstate(all="ignore"):  # Functions need not work everywhere.
+            p = proposal_balance(run.chain, count, LEVEL_STEPS, run.seed + 1, self._h)
+            if p is not None and p < doubts.FALSE_ALARM:
+                return doubts.UNBALANCED
         return ""
 
     def _scouted(self, seen: Spread, check: doubts.Check) -> doubts.Check:

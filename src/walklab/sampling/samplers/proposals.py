@@ -15,10 +15,8 @@ from walklab.chains.simulation.runs import Run
 from walklab.errors import InputError, OutOfReach
 from walklab.progress import announce
 from walklab.sampling.kernels.python_runs import Coins, PythonRun
-from walklab.sampling.samplers.on_cube import CubeSampler
 from walklab.sampling.samplers.rules import hastings_links, log_ratio
 from walklab.sampling.samplers.sampler import ListedSampler, Sampler
-from walklab.sampling.targets.on_bits import IndependentBits
 from walklab.sampling.targets.target import blaming, failure, named
 
 MOST_CALLS = 1 << 21  # proposals listed for an exact matrix
@@ -83,10 +81,12 @@ class ProposalSampler(Sampler):
         return self.exact() if calls <= CHEAP_CALLS else None
 
     def levelled(self) -> Sampler | None:
-        if self.space is None or not self.space.binary:
-            return None
-        level = CubeSampler(IndependentBits(self.space.k), self.rule, self.laziness)
-        return ProposalSampler(level, self.proposal)
+        if self.proposal.propose is None and self.proposal.log_q is None:
+            return None  # The moves and their correction come from one list.
+        level: Any = copy(self)
+        positive = self.target is not None and self.target.positive
+        level._log_f = lambda x: 0.0 if positive or self._log_f(x) > -math.inf else -math.inf
+        return level
 
     def starts(self, start: Any, chains: int, rng: np.random.Generator) -> np.ndarray:
         return self.base.starts(start, chains, rng)

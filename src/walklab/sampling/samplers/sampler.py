@@ -150,7 +150,7 @@ class Runnable(ABC):
         return self
 
     def levelled(self) -> "Sampler | None":
-        """The same proposal under a constant f, if the proposal is the user's own."""
+        """If the proposal is the user's own, a copy that runs it with f = 1 wherever f > 0."""
         return None
 
     def exact(self, by_count: bool = False) -> Chain | None:
