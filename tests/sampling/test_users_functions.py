@@ -1,7 +1,9 @@
 """Functions that are random, change their argument, or name the sites in another order."""
 
 import math
+from collections import Counter, deque, namedtuple
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
@@ -151,3 +153,38 @@ def test_a_large_whole_number_keeps_its_digits_beside_a_float():
     counter = wl.kernel(None, lambda x, rng: (x[0] + 1, x[1]))
     assert wl.sample(counter, 1, start=(2**60, 0.5)).states[0, 0] == (2**60 + 1, 0.5)
     assert wl.sample(counter, 1, start=(2.0**60, 0.5)).states.dtype == float
+
+
+@dataclass(eq=False)
+class Page:
+    name: str
+
+
+@dataclass
+class Visit:
+    page: Page
+
+
+@dataclass(frozen=True, slots=True)
+class SealedVisit:
+    page: Page
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [
+        Visit,
+        SealedVisit,
+        namedtuple("Visit", "page"),
+        lambda page: {page},
+        lambda page: frozenset({page}),
+        lambda page: deque([page]),
+        lambda page: Counter([page]),
+    ],
+)
+def test_a_copy_of_a_state_holds_the_same_nodes(holding):
+    states = [holding(Page("a")), holding(Page("b"))]
+    walk = wl.random_walk(wl.Oracle(lambda x: states, start=states[0]))
+    for chain in walk, wl.kernel(None, lambda x, rng: states[rng.integers(2)]):
+        found = wl.estimate(chain, 1_000, lambda x: x == states[1], start=2 * states)
+        assert covers(found, 0.5)

@@ -1,6 +1,8 @@
 """Copies of states that are Python values, since a user's function may change what it is given."""
 
+from collections import Counter, OrderedDict, defaultdict, deque
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from walklab.sampling.oracle import frozen
 
 PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
+CONTAINERS = frozenset({list, deque, dict, defaultdict, OrderedDict, Counter})
 
 
 def unshared(x: Any) -> Any:
@@ -22,23 +25,48 @@ def unshared(x: Any) -> Any:
 
 
 def copied(x: Any, made: dict[int, Any], objects: bool) -> Any:
-    """`deepcopy`, but quicker. Objects that equal only themselves are copied only if `objects`."""
-    if (kind := type(x)) in PLAIN or id(x) in made:
-        return made.get(id(x), x)
+    """`deepcopy`, but quicker. Objects that equal only themselves are copied only if `objects`.
+
+    Otherwise a copy of a state that holds them would not equal it.
+    """
+    if (kind := type(x)) in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, x))):
+        return x
+    if id(x) in made:
+        return made[id(x)]
     if kind is np.ndarray and not x.dtype.hasobject:
         made[id(x)] = x.copy("K")
-    elif kind in {list, dict}:
+    elif kind in CONTAINERS:
         made[id(x)] = twin = x.copy()
-        for place, part in x.items() if kind is dict else enumerate(x):
+        for place, part in x.items() if isinstance(x, dict) else enumerate(x):
             if type(part) not in PLAIN:
                 twin[place] = copied(part, made, objects)
-    elif not _changeable(x) or (kind.__eq__ is object.__eq__ and not objects):
+    elif kind is set:
+        made[id(x)] = {copied(part, made, objects) for part in x} if objects else x.copy()
+    elif (kind.__eq__ is object.__eq__ and not objects) or not _changeable(x):
         return x
-    elif kind is tuple:
-        return tuple(copied(part, made, objects) for part in x)
+    elif kind in {tuple, frozenset} or (isinstance(x, tuple) and hasattr(x, "_make")):
+        return getattr(kind, "_make", kind)(copied(part, made, objects) for part in x)
+    elif _is_record(kind):
+        made[id(x)] = twin = object.__new__(kind)
+        held: Any = object.__getstate__(x)
+        attributes, slots = held if type(held) is tuple else (held, {})
+        for name, part in (attributes or {}).items():
+            vars(twin)[name] = copied(part, made, objects)
+        for name, part in slots.items():
+            object.__setattr__(twin, name, copied(part, made, objects))
     else:
         return deepcopy(x, made)
     return made[id(x)]
+
+
+@lru_cache
+def _is_record(kind: Any) -> bool:
+    """Whether its objects are no more than their attributes, with no rule for copying."""
+    hooks = ["__new__", "__deepcopy__", "__reduce__", "__reduce_ex__"]
+    # A frozen dataclass with slots is given these two, which only list its fields.
+    if getattr(kind.__getstate__, "__module__", "") != "dataclasses":
+        hooks += "__getstate__", "__setstate__"
+    return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)
 
 
 def _changeable(x: Any) -> bool:
