@@ -175,3 +175,10 @@ def test_columns_are_matched_to_sites_by_name():
     assert verdict("cadb", list("cadb")) == verdict([3, 1, 4, 2], [3, 1, 4, 2]) == "consistent"
     with pytest.raises(wl.InputError, match="names or their places"):
         verdict([2, 0, 3, 1], [2, 0, 3, 1])
+
+
+@pytest.mark.parametrize("heading", [int, "x{}".format])
+def test_columns_that_are_numbered_just_as_the_nodes_are_keep_their_order(heading):
+    target = wl.MaxCut(nx.path_graph(nodes := [2, 0, 3, 1]))
+    table = pd.DataFrame(wl.truth(target).draw(4000), columns=map(heading, nodes))
+    assert wl.audit(table, target, independent=True).verdict == "consistent"

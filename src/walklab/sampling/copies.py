@@ -29,7 +29,8 @@ def copied(x: Any, made: dict[int, Any], objects: bool) -> Any:
 
     Otherwise a copy of a state that holds them would not equal it.
     """
-    if (kind := type(x)) in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, x))):
+    kind: Any = type(x)
+    if kind in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, x))):
         return x
     if id(x) in made:
         return made[id(x)]

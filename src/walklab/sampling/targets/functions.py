@@ -41,6 +41,7 @@ class FunctionTarget(Target):
         self.function, self.vectorised = _how_to_call(function, self.k, vectorised)
         self.threaded = is_jitted(function) and not self.vectorised
         self._lent = self.function is function and not is_jitted(function)
+        self._untried = self.vectorised
 
     def _log_f(self, states: np.ndarray) -> np.ndarray:
         states = shown(states)
@@ -122,7 +123,7 @@ class FunctionTarget(Target):
         return numba.cfunc(signature)(from_pointer)
 
     def track(self, states: np.ndarray) -> Tracker:
-        if self.vectorised:  # A few chains may be too much alike to show that it mixes up rows.
+        if self._untried:  # A few chains may be too much alike to show that it mixes up rows.
             trial = shown(np.random.default_rng(0).integers(0, 2, (PROBED_ROWS, self.k)))
             try:
                 self.of_batch(trial)
@@ -130,6 +131,7 @@ class FunctionTarget(Target):
                 pass
             else:
                 self(trial)
+            self._untried = False
         return _FunctionTracker(self, states)
 
 
@@ -216,8 +218,9 @@ def row_by_row(name: str, function: Callable[[Any], np.ndarray], states: np.ndar
     # Single precision may round differently in batches of different sizes.
     compare(rows, values[rows], together, 1e-4)
     # In batches of one size it rounds alike, so a large constant in the values hides nothing.
-    alone = [np.array(function(states[[row] * len(rows)]))[at] for at, row in enumerate(rows)]
-    compare(rows, together, np.array(alone), 1e-12)
+    firsts = np.unique(rows, return_index=True)[1]
+    alone = [np.array(function(states[[rows[at]] * len(rows)]))[at] for at in firsts]
+    compare(rows[firsts], together[firsts], np.array(alone), 1e-12)
     return values
 
 

@@ -1,5 +1,7 @@
 """Which column of a table of draws holds which site of a target."""
 
+import re
+
 import numpy as np
 
 from walklab.errors import InputError
@@ -13,6 +15,9 @@ def site_order(target: Target, columns: list[str], numbered: bool) -> np.ndarray
     Other names are taken in their order, unless they must be `numbered` as the sites are.
     """
     places, names = list(map(str, range(target.k))), list(target.site_names or ())
+    # Numbers that stand just as the sites' names do are those names, and not shuffled places.
+    if [re.sub(r"\D", "", column) for column in columns] == names:
+        return np.arange(target.k)
     numbers = set(columns) == set(places)
     if numbers and set(names) == set(places) and names != places:
         raise InputError(
