@@ -41,6 +41,11 @@ def test_a_column_of_seeds_is_not_their_weights():
         assert wl.pagerank(graph, jump_to=weights).scores == pytest.approx(expected)
 
 
+def test_a_field_of_whole_numbers_is_no_column_of_nodes():
+    field = pd.Series({1: 2, 3: 1}, name="h")
+    assert wl.Ising(nx.path_graph(4), 1, field).field.tolist() == [0, 2, 0, 1]
+
+
 def test_a_named_index_holds_labels_even_if_it_counts_from_0():
     law = pd.Series([0, 1.0, 0]).rename_axis("node")
     with pytest.raises(wl.InputError, match="No node is named '0'"):
@@ -56,11 +61,18 @@ def test_new_labels_reach_their_own_nodes(star):
         wl.Graph(star, labels=sorted(STAR))
 
 
+def test_a_column_of_the_old_names_renames_nothing():
+    path = nx.path_graph([2, 0, 1])
+    assert wl.Graph(path, labels=pd.Series([2, 0, 1])).labels.nodes == [2, 0, 1]
+    assert wl.Graph(path, labels=pd.Series(["a", "b", "c"])).labels == ["c", "a", "b"]
+
+
 def test_a_vocabulary_is_not_read_in_the_order_of_its_keys():
     matrix = nx.to_numpy_array(STAR)
     with pytest.raises(wl.InputError, match="not a dict"):
         wl.Graph(matrix, labels={"a": 1, "hub": 0, "b": 2})
     assert wl.Graph(matrix, labels={"hub": 0, "a": 1, "b": 2}).labels == ["hub", "a", "b"]
+    assert wl.Graph(matrix, labels=dict.fromkeys("cabac")).labels == ["c", "a", "b"]
     assert wl.Graph(wl.Graph(matrix), labels=[2, 0, 1]).labels.nodes == [2, 0, 1]
 
 
@@ -82,7 +94,8 @@ def test_columns_that_pandas_numbered_are_not_counted_from_1():
     frame = pd.DataFrame([[1, 2, 5], [2, 3, 1], [3, 1, 2], [3, 4, 2]])
     with pytest.raises(wl.InputError, match="weight='2'"):
         wl.Graph(frame, directed=True, weight=2)
-    for chosen in {"weight": "2"}, {"weight": 3}, {"source": 0, "target": 1, "weight": 2}:
+    from_0, from_1 = ({"source": n, "target": n + 1, "weight": n + 2} for n in (0, 1))
+    for chosen in {"weight": "2"}, {"weight": 3}, from_0, from_1:
         assert wl.Graph(frame, directed=True, **chosen).strengths.tolist() == [5, 1, 4, 0]
 
 

@@ -65,9 +65,12 @@ def found_in_frame(frame: Any, options: GraphOptions) -> Found:
 
 
 def _with_named_columns(names: list[Any], options: GraphOptions) -> GraphOptions:
-    """pandas calls columns 0, 1, 2 where walklab counts 1, 2, 3. Only a 0 shows which is meant."""
+    """pandas calls columns 0, 1, 2 where walklab counts 1, 2, 3. A 0 or a 3 tells which."""
     chosen = {option: getattr(options, option) for option in ("source", "target", "weight")}
-    named = {k: v for k, v in chosen.items() if isinstance(v, int) and v in names}
+    numbers = {k: v for k, v in chosen.items() if isinstance(v, int)}
+    named = {k: v for k, v in numbers.items() if v in names}
+    if named != numbers and all(1 <= number <= len(names) for number in numbers.values()):
+        return options
     for option, number in named.items():
         if 0 not in named.values() and 1 <= number <= len(names) and names[number - 1] != number:
             raise InputError(

@@ -26,6 +26,11 @@ def text_bytes(texts: pa.Array) -> np.ndarray:
     return np.frombuffer(data, np.uint8)[starts[texts.offset] : starts[texts.offset + len(texts)]]
 
 
+def is_numbered(given: Any) -> bool:
+    """Whether pandas may have supplied the index. One with a name, as after `groupby`, is data."""
+    return given.index.name is None and np.array_equal(given.index, np.arange(len(given)))
+
+
 class Labels(Sequence[str]):
     """A read-only sequence of names, held in Arrow so that millions cost little.
 
@@ -72,8 +77,10 @@ class Labels(Sequence[str]):
     @property
     def are_positions(self) -> bool:
         """Whether the nodes are the numbers 0, 1, … in that order."""
-        own = self._own
-        return own is not None and own.dtype != object and bool((own == np.arange(len(own))).all())
+        if (own := self._own) is None:
+            return False
+        whole = own.dtype != object or set(map(type, own)) <= {int, np.int64}
+        return whole and bool((own == np.arange(len(own))).all())
 
     @classmethod
     def for_size(cls, n: int, names: Iterable[Any] | None) -> "Labels":
@@ -81,7 +88,8 @@ class Labels(Sequence[str]):
         if names is None:
             return cls(range(n))
         if isinstance(names, dict) and not all(
-            isinstance(value, Integral) and value == at for at, value in enumerate(names.values())
+            value is None or (isinstance(value, Integral) and value == at)
+            for at, value in enumerate(names.values())
         ):
             raise InputError(
                 "Labels are a list in the order of the nodes, not a dict. If it maps names to "
@@ -99,7 +107,8 @@ class Labels(Sequence[str]):
     def renamed(self, names: Iterable[Any]) -> "Labels":
         """New names for these nodes, in their order or in a Series that the old ones index."""
         new, everywhere = Labels.for_size(len(self), names), np.arange(len(self))
-        if hasattr(names, "iloc"):
+        # The index that pandas supplies to a column of the old names does not rename them.
+        if hasattr(names, "iloc") and not (is_numbered(names) and new == self):
             places = self.find(Labels(names.keys()))  # type: ignore[attr-defined]
             if np.array_equal(np.sort(places), everywhere):
                 return new[np.argsort(places)]

@@ -6,14 +6,17 @@ import numpy as np
 
 from walklab.errors import InputError
 from walklab.graphs.headings import weight_columns
-from walklab.graphs.labels import Labels
+from walklab.graphs.labels import Labels, is_numbered
 
 
-def by_state(labels: Labels, given: Any, what: str, missing: float | None = None) -> np.ndarray:
+def by_state(
+    labels: Labels, given: Any, what: str, missing: float | None = None, chooses: bool = True
+) -> np.ndarray:
     """`given` as a new array of floats, with a value or a row of values for each of `labels`.
 
     A dict, Series or DataFrame is matched by label, and a list or array by position. A state that
     is left out gets `missing`, or is refused if that is None. Errors call the vector `what`.
+    If it `chooses` among the states, a column of their names could be given in its place.
 
     >>> by_state(Labels(["a", "b", "c"]), {"c": 1, "a": 3}, "the law", missing=0).tolist()
     [3.0, 0.0, 1.0]
@@ -29,7 +32,7 @@ def by_state(labels: Labels, given: Any, what: str, missing: float | None = None
             )
         return values
     places = labels.positions(given.keys() if _is_dict(given) else given.index)
-    if missing is not None and _may_list_nodes(labels, given):
+    if chooses and missing is not None and _may_list_nodes(labels, given):
         raise InputError(
             f"{subject} is a Series of whole numbers, which could be nodes or the values of the "
             "nodes in its index. Give nodes as a list, or values as a dict or as floats."
@@ -60,18 +63,13 @@ def _is_keyed(labels: Labels, given: Any) -> bool:
     """The index 0, 1, … that pandas supplies holds labels only if the states have those names."""
     if not has_labels(given) or _is_dict(given):
         return has_labels(given)
-    if len(given) != len(labels) or not _is_numbered(given):
+    if len(given) != len(labels) or not is_numbered(given):
         return True
     try:
         labels.positions(range(len(labels)))
     except InputError:
         return False
     return True
-
-
-def _is_numbered(given: Any) -> bool:
-    """Whether pandas may have supplied the index. One with a name, as after `groupby`, is data."""
-    return given.index.name is None and np.array_equal(given.index, np.arange(len(given)))
 
 
 def _may_list_nodes(labels: Labels, given: Any) -> bool:
@@ -82,7 +80,7 @@ def _may_list_nodes(labels: Labels, given: Any) -> bool:
     if given.dtype.kind not in "iu" or index.dtype.kind not in "iu" or index.name is not None:
         return False
     if given.name is None:
-        is_column = _is_numbered(given) and given.is_unique
+        is_column = is_numbered(given) and given.is_unique
     else:
         is_column = not weight_columns([given.name])
     return is_column and bool((labels.find(Labels(given)) >= 0).all())

@@ -230,7 +230,8 @@ class Ising(Quadratic):
         self.couplings, self.beta = symmetric("couplings", couplings), finite("beta", beta)
         k = self.couplings.shape[0]
         if has_labels(field):
-            field = by_state(self.site_names or Labels(range(k)), field, "field", missing=0)
+            sites = self.site_names or Labels(range(k))
+            field = by_state(sites, field, "field", missing=0, chooses=False)
         self.field = real_array("field", field)
         if self.field.shape not in {(), (k,)} or not np.isfinite(self.field).all():
             raise InputError(f"field must be one finite number, or one for each of the {k} spins.")
