@@ -65,7 +65,7 @@ def test_an_index_beside_the_labels_is_no_weight(saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Bob\nApollo 11\n", "'Apollo 11' could be one node"),
+        ("Apollo 11\n", "'Apollo 11' could be one node"),
         ("Bob\nApollo,2\n1,3\n", "line 1 has no weight"),
         (",seed\n0,2\n1,3\n", "may only number the rows"),
         (",0\n0,2\n1,3\n", "may only number the rows"),
@@ -80,6 +80,10 @@ def test_no_seed_is_lost_or_taken_for_a_weight(saved, text, message):
     ("text", "weights"),
     [
         ('"Bob"\n"Apollo 11"\n', {"Bob": 1, "Apollo 11": 1}),
+        ("Bob\nApollo 11\n", {"Bob": 1, "Apollo 11": 1}),
+        ("node\nApollo 11\nBob\n", {"Bob": 1, "Apollo 11": 1}),
+        ("Bob 2\nApollo 11\n", {"Bob": 2, "Apollo": 11}),
+        ("Apollo,11\n", {"Apollo": 11}),
         (",node\n0,2\n1,3\n", {"2": 1, "3": 1}),
         ("node,seed\n0,2\n1,3\n", {"0": 2, "1": 3}),
         (",count\n0,2\n1,3\n", {"0": 2, "1": 3}),

@@ -15,7 +15,9 @@ from walklab.io.options import PathName, ReadOptions
 from walklab.io.source import opened
 from walklab.io.tables import unescape_formulas
 from walklab.io.tables.layout import lay_out
+from walklab.io.tables.rows import SPACE
 from walklab.io.tables.sheets import open_table
+from walklab.io.tables.text import Text
 
 _LABEL_NAMES = ("node", "label", "name", "page", "url", "address", "state", "id")
 _AMOUNT_NAMES = ("weight", "weights", "count", "counts")
@@ -57,6 +59,8 @@ def read_node_weights(
         tagged = pc.match_substring_regex(labels.arrow, "^[#%]").true_count > 0
         options = ReadOptions(comments=not tagged)
         table = open_table(source, options)
+        if allow_unlisted and isinstance(table, Text) and table.separator == SPACE:
+            _keep_labels_whole(table, positions)
         firsts = [next(filter(None, row.cells), "") for row in table.head]
         known = {
             name for name, at in zip(firsts, positions(pa.array(firsts)), strict=True) if at >= 0
@@ -70,8 +74,6 @@ def read_node_weights(
                 return None if first in known else True
             return False if first in known else None
 
-        if allow_unlisted:
-            _check_split_labels(table.head, positions)
         layout = lay_out(table, options, judge)
         label, weight = _columns(layout, allow_unlisted)
         if allow_unlisted:
@@ -121,13 +123,20 @@ def _columns(layout: Layout, allow_unlisted: bool) -> tuple[int, int | None]:
     )
 
 
-def _check_split_labels(head: list[Row], positions: Finder) -> None:
-    """In a file of labels alone, Apollo 11 would be read as the node Apollo with weight 11."""
-    split = [_joined(row) for row in head if sum(map(bool, row.cells)) > 1]
-    if split and positions(pa.array(map(_joined, head))).min() >= 0:
+def _keep_labels_whole(table: Text, positions: Finder) -> None:
+    """In a file of labels alone, a space is part of a label. But Apollo 11 may have a weight."""
+    rows, whole = table.head, positions(pa.array(map(_joined, table.head))) >= 0
+    if not whole[0] and not any(map(is_numeric, rows[0].cells)):  # A header.
+        rows, whole = rows[1:], whole[1:]
+    if not any(is_node and len(row.cells) > 1 for row, is_node in zip(rows, whole, strict=True)):
+        return
+    pairs = all(len(row.cells) == 2 and is_numeric(row.cells[1]) for row in rows)
+    if not pairs or positions(pa.array(row.cells[0] for row in rows)).max() < 0:
+        table.separate_by("\t")
+    elif whole.all():
         raise InputError(
-            f"{quoted(split[0])} could be one node, or a node and its weight. Put each label in "
-            "double quotes."
+            f"{quoted(_joined(rows[0]))} could be one node, or a node and its weight. Put each "
+            "label in double quotes."
         )
 
 

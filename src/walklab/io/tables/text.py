@@ -68,10 +68,7 @@ class Text:
             )  # A header, as SNAP's.
             self.notes += [f"ignored the edges' {listing(others)}"] * bool(others)
             lines = [DICT.sub(b"", line.encode()).decode() for line in lines]
-        self.separator = options.separator or self._declared or find_separator(lines)
-        first = Rows.joined([self._split(block) for block in self._first]).content()
-        first = first[:HEAD_ROWS]
-        self.head = list(map(Row, first.lines.tolist(), first.cells.to_pylist()))
+        self.separate_by(options.separator or self._declared or find_separator(lines))
         if not self.head:
             raise InputError("The file has no rows of data.")
         if '"' not in lines[-1] and all(_OPEN_BRACKET.fullmatch(row.cells[0]) for row in self.head):
@@ -80,6 +77,12 @@ class Text:
                 "two. Write rows without brackets, and put names such as (0, 1) in quotes."
             )
         self._decimal = options.decimal or ("either" if self._may_group_by_points() else "open")
+
+    def separate_by(self, separator: str) -> None:
+        """Cut the rows at `separator`, which may be changed until they are gone through."""
+        self.separator = separator
+        first = Rows.joined([self._split(block) for block in self._first]).content()[:HEAD_ROWS]
+        self.head: list[Row] = list(map(Row, first.lines.tolist(), first.cells.to_pylist()))
 
     def rows(self, work: Callable[[Rows], Result]) -> Iterator[Result]:
         """`work` on each block of rows."""
