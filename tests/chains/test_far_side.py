@@ -222,3 +222,18 @@ def test_one_nudge_that_happens_to_move_nothing_is_not_believed(monkeypatch):
     known = shuffled_streak(np.random.default_rng(0), 4)
     found = wl.spectrum(known.chain)
     assert 1e-9 < abs(found.slem - known.values[0]) <= found.slem_error < 1e-2
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_the_error_covers_every_eigenvalue_that_was_asked_for(monkeypatch, large):
+    monkeypatch.setattr(parts, "is_small", lambda chain: not large)
+    states = np.arange(18)
+    streak = 0.9 * np.eye(18)[np.minimum(states + 1, 17)] + 0.1 * np.eye(18)[0 * states]
+    lazy, swap = 0.8 * np.eye(18) + 0.2 * streak, [[0.99, 0.01], [0.01, 0.99]]
+    chain = wl.Chain(np.kron(np.kron(lazy, swap), np.full((3, 3), 1 / 3)))
+    found = wl.spectrum(chain, top=4)  # 0.8 has a Jordan block of size 17.
+    listed = found.eigenvalues[:4]
+    assert np.abs(listed - [1, 0.98, 0.8, 0.8][: len(listed)]).max() <= found.error
+    assert "far from normal" in found.reason
+    assert abs(found.slem - 0.98) <= found.slem_error < 1e-7
+    assert wl.spectrum(chain).error < 1e-7

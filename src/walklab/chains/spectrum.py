@@ -12,8 +12,10 @@ import numpy as np
 
 from walklab.chains.cache import remembered
 from walklab.chains.chain import Chain
+from walklab.chains.eigen.dense import ILL_CONDITIONED
 from walklab.chains.eigen.enclosure import EXACT, ClassSpectrum, Range, around, roots_of_unity
 from walklab.chains.eigen.parts import Wanted, class_spectra
+from walklab.chains.eigen.rim import TRUSTED
 from walklab.chains.eigen.tiny_gap import TINY_GAP, TinyGap, tiny_gap
 from walklab.chains.reversibility import balancing_law
 from walklab.chains.seeds import FAILURE
@@ -40,9 +42,10 @@ class Spectrum(Record):
     few. Unless they are known to be real they fall by modulus, `lambda2` is complex, and `gap`
     and `lambda_min` are None.
 
-    The true `lambda2`, `lambda_min` and `slem` are within `error` of these, but for a chance of
-    `failure_probability`. `slem_error` and `gap_error` are for those alone; a gap can be known far
-    below rounding. The true slem is at most `slem_upper`. `proof` says what stands behind all this.
+    The true `lambda2`, `lambda_min`, `slem` and first `top` eigenvalues are within `error` of
+    these, but for a chance of `failure_probability`. `slem_error` and `gap_error` are for those
+    alone; a gap can be known far below rounding. The true slem is at most `slem_upper`. `proof`
+    says what stands behind all this.
     If `error_is_estimate`, as for most irreversible chains, these allow for rounding by an estimate
     of how sensitive the eigenvalues are, and not by a proof.
 
@@ -156,6 +159,8 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
         values, real, complete = values[:0], False, False
     skipped = factor * max(p.unlisted for p in parts) - 1e-12
     listed = values[: min(top - 1, max(np.count_nonzero(np.abs(values) >= skipped), 1))]
+    if len(listed) > 1 and (blur := factor * _leading_blur(parts, real, len(listed))) > error:
+        error, reason = blur, reason or ILL_CONDITIONED * (blur > DOUBTFUL)
     by_chance, estimated = any(p.by_chance for p in parts), any(p.estimated for p in parts)
     method = ", ".join(dict.fromkeys(p.method for p in parts if p.method != EXACT)) or EXACT
     return Spectrum(
@@ -178,6 +183,14 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
         reason=reason,
         error_is_estimate=estimated,
     )
+
+
+def _leading_blur(parts: list[ClassSpectrum], real: bool, count: int) -> float:
+    """The outermost value may be steady while those just inside it are moved by hundredths."""
+    values = np.concatenate([p.values for p in parts])
+    blurs = np.concatenate([np.broadcast_to(p.blur, len(p.values)) for p in parts])
+    blur = float(blurs[np.argsort(-values.real if real else -np.abs(values))[:count]].max())
+    return blur if blur < TRUSTED else 2.0  # A larger estimate means nothing.
 
 
 def _largest(ranges: list[Range], least: float, factor: float) -> Range:

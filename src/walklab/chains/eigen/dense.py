@@ -71,6 +71,7 @@ def dense_spectrum(block: Chain, period: int) -> ClassSpectrum:
         doubt=ILL_CONDITIONED,
         confirmed=ranges[0].high < np.inf,
         estimated=True,
+        blur=safety * moved + rounding,
     )
 
 

@@ -30,7 +30,8 @@ class ClassSpectrum:
     `real`. `doubt` is the cause to give if one is wide. Unless `confirmed`, the values may be far
     from the outermost. `listed_error` is for any values besides the ends, and values of a smaller
     modulus than `unlisted` may have been skipped. `by_chance` says that the ranges rest on a random
-    start, and `estimated` that they rest on an estimate of conditioning.
+    start, and `estimated` that they rest on an estimate of conditioning. `blur` is then how far
+    rounding may have moved each value.
     """
 
     values: np.ndarray
@@ -45,6 +46,7 @@ class ClassSpectrum:
     unlisted: float = 0.0
     by_chance: bool = False
     estimated: bool = False
+    blur: np.ndarray | float = 0.0
 
 
 def around(values: np.ndarray, error: float = 0.0) -> tuple[Range, ...]:

@@ -62,9 +62,13 @@ def rim_spectrum(block: Chain, period: int, count: int) -> ClassSpectrum:
         with suppress(OutOfReach):
             guided = _guided(block, known, found.ranges[0].high)
             found = guided if guided.ranges[0].low >= found.ranges[0].low else found
+    values = without_roots(np.append(found.values, 1), max(period, 1))
+    # Rounding moves a sensitive value differently in the two runs.
+    apart = np.abs(np.abs(values)[:, None] - np.abs(left.values)).min(axis=1)
     return replace(
         found,
-        values=without_roots(np.append(found.values, 1), max(period, 1)),
+        values=values,
+        blur=SAFETY * (apart + found.residual),
         unlisted=np.abs(found.values).min() if found.confirmed else min(found.ranges[0].high, 1),
     )
 
