@@ -83,3 +83,12 @@ def test_a_short_lag_loosens_the_upper_limit_and_never_breaks_it(lag):
     exact = wl.distance_curve(lumped(chain), found.times[-1], "0", every_step=True).distances
     shown = found.times < len(exact)
     assert (found.upper[shown] >= exact[found.times[shown]]).all()
+
+
+def test_a_hidden_mode_just_above_the_least_upper_limit_is_seldom_missed():
+    log_f = np.zeros(2**18)
+    log_f[0x1A3C9] = np.log(0.3 / 0.7 * 2**18)
+    chain = wl.metropolis(wl.Hypercube(18), log_f, "heat-bath")
+    # With 20 pairs the upper limit can fall to 0.292, while the distance stays near 0.3.
+    bounds = (coupling_bound(chain, pairs=20, seed=seed, limit=500) for seed in range(300))
+    assert sum(found.steps(0.295) is not None for found in bounds) <= 2

@@ -110,7 +110,8 @@ def coupling_bound(
     settled = sample(chain, 20 * k, 4, _new_seed(rng), 20 * k, starts[1]).states[:, 0]
     if sampler.target is not None:
         sampler.target.require_repeatable(settled)
-    far = far_starts(sampler, settled, pairs // 2, 0, rng)
+    # With fewer exact draws, a mode heavier than the least upper limit would be missed too often.
+    far = far_starts(sampler, settled, pairs, 0, rng)
     scouting = np.stack([far, np.resize(starts[1::2], far.shape)], axis=1).reshape(-1, k)
     meetings = _meet(sampler, np.r_[starts, scouting], limit, rng)
     if np.isfinite(horizon := 2 * meetings.max() + 1):
