@@ -36,6 +36,9 @@ def spectrum(known: Known, rng: np.random.Generator) -> Outcome:
         gap = 1 - values.real.max() if known.gap is None else known.gap
         checks.append(abs(found.gap - gap) <= found.gap_error + known.slack)
         checks.append(abs(found.lambda_min - values.real.min()) <= found.error + slack)
+    if found.complete:
+        apart = np.abs(found.eigenvalues[1:, None] - values).min(axis=1)
+        checks.append((apart <= found.eigenvalue_errors[1:] + slack).all())
     if known.counted and not found.complete:
         height = np.abs if found.gap is None else np.real
         listed, ranked = height(found.eigenvalues[1:]), np.sort(height(values))[::-1]

@@ -237,3 +237,14 @@ def test_the_error_covers_every_eigenvalue_that_was_asked_for(monkeypatch, large
     assert "far from normal" in found.reason
     assert abs(found.slem - 0.98) <= found.slem_error < 1e-7
     assert wl.spectrum(chain).error < 1e-7
+
+
+def test_each_eigenvalue_of_a_complete_list_has_its_own_error():
+    states = np.arange(18)
+    streak = 0.9 * np.eye(18)[np.minimum(states + 1, 17)] + 0.1 * np.eye(18)[0 * states]
+    mixed = np.random.default_rng(0).permutation(36)
+    found = wl.spectrum(wl.Chain(np.kron(streak, [[0.9, 0.1], [0.1, 0.9]])[mixed][:, mixed]))
+    misses = np.abs(found.eigenvalues - [1, 0.8, *[0] * 34])
+    assert found.eigenvalue_errors[1] == found.error < 1e-7 < misses.max()
+    assert (misses <= found.eigenvalue_errors).all()
+    assert found.to_pandas()["error"].tolist() == found.eigenvalue_errors.tolist()

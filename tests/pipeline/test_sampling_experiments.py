@@ -53,7 +53,8 @@ def test_independent_bits_match_their_closed_forms(run):
     rows, bits = study["efficiency"], study["marginals"]
     # A bit is a two-state chain that is offered a move once in k steps.
     gap = (1 + 0.3 / 0.7) / rows["k"].to_numpy(float)
-    assert rows["gap"].to_numpy() == pytest.approx(gap)
+    assert ((rows["gap"] - gap).abs() <= rows["gap_error"]).all()
+    assert rows["gap_error"].max() < 1e-9 and (rows["failure_probability"] == 0).all()
     assert rows["true_ess"].to_numpy() == pytest.approx(4e5 / (2 / gap - 1))
     assert rows["ess"].to_numpy() == pytest.approx(rows["true_ess"], rel=0.2)
     assert rows["acceptance"].to_numpy() == pytest.approx(0.6, abs=0.01)

@@ -53,6 +53,9 @@ class Spectrum(Record):
     `slem`, and the true absolute gap at most `absolute_gap`. If `error` is then infinite, no other
     eigenvalue is given. `reason` says what could not be told, if anything.
 
+    `eigenvalue_errors` says how near each listed value is to a true one. Past the first `top` that
+    can be far more than `error`, in an irreversible chain.
+
     `residual` is ‖Mx − λx‖₂ for the vectors found, and `method` names the algorithms used.
     """
 
@@ -69,6 +72,7 @@ class Spectrum(Record):
     gap_error: float | None
     failure_probability: float
     eigenvalues: np.ndarray
+    eigenvalue_errors: np.ndarray
     complete: bool
     method: str
     proof: str
@@ -80,7 +84,8 @@ class Spectrum(Record):
         import pandas as pd
 
         values = self.eigenvalues
-        return pd.DataFrame({"real": values.real, "imag": values.imag, "modulus": abs(values)})
+        parts = {"real": values.real, "imag": values.imag, "modulus": abs(values)}
+        return pd.DataFrame(parts | {"error": self.eigenvalue_errors})
 
 
 def spectrum(chain: Chain, top: int = 2) -> Spectrum:
@@ -136,7 +141,7 @@ def _spectrum(chain: Chain, top: int) -> Spectrum:
 def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
     """The spectrum of the whole. A part counts only as far as it could hold an outermost value."""
     real, complete = all(p.real for p in parts), all(p.complete for p in parts)
-    values = factor * _in_order(np.concatenate([p.values for p in parts]), real)
+    values, blurs = (factor * each for each in _in_order(parts, real))
     rim, highest, lowest = (
         _largest([p.ranges[which] for p in parts], least, factor)
         for which, least in enumerate((0, -1, -1))
@@ -159,8 +164,10 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
         values, real, complete = values[:0], False, False
     skipped = factor * max(p.unlisted for p in parts) - 1e-12
     listed = values[: min(top - 1, max(np.count_nonzero(np.abs(values) >= skipped), 1))]
-    if len(listed) > 1 and (blur := factor * _leading_blur(parts, real, len(listed))) > error:
+    if len(listed) > 1 and (blur := float(blurs[: len(listed)].max())) > error:
+        # The outermost value may be steady while those just inside it are moved by hundredths.
         error, reason = blur, reason or ILL_CONDITIONED * (blur > DOUBTFUL)
+    listed = values if complete else listed
     by_chance, estimated = any(p.by_chance for p in parts), any(p.estimated for p in parts)
     method = ", ".join(dict.fromkeys(p.method for p in parts if p.method != EXACT)) or EXACT
     return Spectrum(
@@ -176,21 +183,14 @@ def _joined(parts: list[ClassSpectrum], factor: float, top: int) -> Spectrum:
         slem_error=rim.error_of(slem),
         gap_error=highest.error_of(values[0]) if real else None,
         failure_probability=FAILURE * by_chance,
-        eigenvalues=np.append(1, values if complete else listed),
+        eigenvalues=np.append(1, listed),
+        eigenvalue_errors=np.append(0, np.maximum(blurs[: len(listed)], error)),
         complete=complete,
         method=method,
         proof=_proof(by_chance, estimated, complete or method != EXACT),
         reason=reason,
         error_is_estimate=estimated,
     )
-
-
-def _leading_blur(parts: list[ClassSpectrum], real: bool, count: int) -> float:
-    """The outermost value may be steady while those just inside it are moved by hundredths."""
-    values = np.concatenate([p.values for p in parts])
-    blurs = np.concatenate([np.broadcast_to(p.blur, len(p.values)) for p in parts])
-    blur = float(blurs[np.argsort(-values.real if real else -np.abs(values))[:count]].max())
-    return blur if blur < TRUSTED else 2.0  # A larger estimate means nothing.
 
 
 def _largest(ranges: list[Range], least: float, factor: float) -> Range:
@@ -237,6 +237,7 @@ def _with_gap(found: Spectrum, refined: TinyGap) -> Spectrum:
         slem_error=slem_error,
         gap_error=refined.error,
         eigenvalues=values,
+        eigenvalue_errors=np.maximum(found.eigenvalue_errors, refined.error),
         method=f"{found.method}, the gap by elimination",
     )
 
@@ -245,15 +246,20 @@ def _is_reversible(chain: Chain) -> bool:
     return structure(chain).irreducible and balancing_law(chain) is not None
 
 
-def _in_order(values: np.ndarray, real: bool) -> np.ndarray:
+def _in_order(parts: list[ClassSpectrum], real: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The parts' values, and how far rounding may have moved each."""
+    values = np.concatenate([p.values for p in parts]).astype(complex)
+    blurs = np.concatenate([np.broadcast_to(p.blur, len(p.values)) for p in parts])
+    blurs = np.where(blurs < TRUSTED, blurs, 2.0)  # A larger estimate means nothing.
     if real:  # Moving a value into [−1, 1] can only bring it nearer to the truth.
-        return np.clip(np.sort(values.real)[::-1], -1, 1)
+        order = np.argsort(-values.real)
+        return np.clip(values.real[order], -1, 1), blurs[order]
     # Moduli that differ by rounding alone are ties, settled by the angle.
-    values = values.astype(complex)
-    return values[np.lexsort([-values.imag, -values.real, -np.abs(values).round(14)])]
+    order = np.lexsort([-values.imag, -values.real, -np.abs(values).round(14)])
+    return values[order], blurs[order]
 
 
 _ONE_STATE = Spectrum(
-    None, 1.0, 0.0, False, 0.0, None, 1.0, 0.0, 0.0, 0.0, None, 0.0, np.ones(1), True, EXACT,
-    "there is one state", "",
+    None, 1.0, 0.0, False, 0.0, None, 1.0, 0.0, 0.0, 0.0, None, 0.0, np.ones(1), np.zeros(1),
+    True, EXACT, "there is one state", "",
 )  # fmt: skip

@@ -29,6 +29,7 @@ CONTRAST: dict[str, Any] = {"color": ORANGE, "linestyle": "-"}
 THEORY: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1.2}
 COLOUR_MAP = "viridis"
 WIDTH = 8.4  # inches
+DOT = 0.02  # about the radius of a marker in the unit disc
 LEGEND_CHARACTERS = 112  # that fit across it, with about 8 for each entry's sample
 
 _SETTINGS: Any = {
@@ -123,6 +124,18 @@ def bracket_rows(
     for place in places[np.isinf(lower)]:
         at_edge = axes.get_yaxis_transform()
         axes.text(1, place, "∞", color=look["color"], ha="right", va="center", transform=at_edge)
+
+
+def eigenvalue_dots(axes: Axes, values: np.ndarray, errors: np.ndarray) -> None:
+    """In the complex plane. One that rounding may have moved off its dot is a grey cross."""
+    for chosen, look, label in (
+        (errors > DOT, {"marker": "x", "color": "#999999"}, "uncertain, from rounding"),
+        (errors <= DOT, {"marker": "o", "color": BLUE, "alpha": 0.7}, "eigenvalue"),
+    ):
+        # One dot stands for all that are within a pixel of it.
+        dots = values[chosen][np.unique(values[chosen].round(2), return_index=True)[1]]
+        if len(dots):
+            axes.plot(dots.real, dots.imag, linestyle="", label=label, **look)
 
 
 def power_text(value: float) -> str:

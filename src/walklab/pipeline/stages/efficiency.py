@@ -66,13 +66,16 @@ def efficiency(task: Task) -> Output:
 
 def _gap(cells: Cells | None, exact: Chain | None) -> dict[str, Any]:
     if cells is None or exact is None:
-        return {"gap": np.nan, "absolute_gap": np.nan, "note": NO_MATRIX if cells else UNLISTED}
+        empty = dict.fromkeys(["gap", "absolute_gap", "gap_error", "failure_probability"], np.nan)
+        return empty | {"note": NO_MATRIX if cells else UNLISTED}
     found = spectrum(exact)
     notes = [found.reason, disconnection(exact), EXACT_FROM * cells.lumped]
     known = not found.slem_is_lower_bound
     return {
         "gap": found.gap if known and found.gap is not None else np.nan,
         "absolute_gap": found.absolute_gap if known else np.nan,
+        "gap_error": max(found.gap_error or 0, found.slem_error) if known else np.nan,
+        "failure_probability": found.failure_probability,
         "note": " ".join(filter(None, notes)),
     }
 
@@ -135,6 +138,7 @@ def _mixing(subject: Subject, cells: Cells, task: Task) -> dict[str, Any]:
     budget = MIXING_BUDGET if task["budget"] is None and exact.n > 2_000 else task["budget"]
     found = mixing_row(mixing_time(exact, task["eps"], budget))
     row |= {name: found[name] for name in ("t_mix_lower", "t_mix_upper")}
+    row["failure_probability"] += found["failure_probability"]
     row["note"] = f"{found['note']} {row['note']}".strip()
     end = task["burn_in"] + task["T"]
     times, distances = _distances(subject, cells, exact, subject.start(task["starts"]), end)

@@ -64,11 +64,12 @@ def spectrum(task: Task) -> Output:
         "method": found.method,
         "note": found.reason,
     }
-    values = found.eigenvalues
+    values, errors = found.eigenvalues, found.eigenvalue_errors
     if not found.complete and found.lambda_min is not None:
-        values = np.append(values, found.lambda_min)
-    values = values[np.argsort(-np.abs(values), kind="stable")[:STORED_EIGENVALUES]]
-    return Output({"spectra": row, "eigenvalues": {"real": values.real, "imag": values.imag}})
+        values, errors = np.append(values, found.lambda_min), np.append(errors, found.error)
+    outer = np.argsort(-np.abs(values), kind="stable")[:STORED_EIGENVALUES]
+    listed = {"real": values[outer].real, "imag": values[outer].imag, "error": errors[outer]}
+    return Output({"spectra": row, "eigenvalues": listed})
 
 
 @STAGES.claim(

@@ -125,15 +125,15 @@ def eigenvalues(found: Analysis) -> Figure | None:
 
 
 def draw_eigenvalues(axes: Axes, ends: Spectrum) -> np.ndarray:
-    """In the complex plane, or as a histogram if they are real. Returns those that were drawn."""
-    values = ends.eigenvalues
+    """In the complex plane, or as a histogram if they are real. Returns those that are sure."""
+    values, doubtful = ends.eigenvalues, ends.eigenvalue_errors > style.DOT
     which = "all" if ends.complete else "the top"
     if ends.lambda_min is None:
         turn = np.exp(2j * np.pi * np.linspace(0, 1, 181))
         axes.plot(turn.real, turn.imag, **style.THEORY)
-        # One dot stands for all that are within a pixel of it.
-        dots = values[np.unique(values.round(2), return_index=True)[1]]
-        axes.plot(dots.real, dots.imag, "o", color=style.BLUE, alpha=0.7)
+        style.eigenvalue_dots(axes, values, ends.eigenvalue_errors)
+        if doubtful.any():
+            axes.legend(loc="lower left", fontsize="small")
         axes.set(xlabel="real part", ylabel="imaginary part", aspect="equal")
         axes.set_title(f"{which} {len(values):,}")
     else:
@@ -143,10 +143,10 @@ def draw_eigenvalues(axes: Axes, ends: Spectrum) -> np.ndarray:
             axes.axvline(end, **style.THEORY)
         axes.set(xlabel="eigenvalue", ylabel="count", xticks=[-1, -0.5, 0, 0.5, 1])
         axes.locator_params(axis="y", integer=True)
-        axes.set_title(
-            f"{which} {len(ends.eigenvalues):,}{', and the least' * (not ends.complete)}"
-        )
-    return values
+        more = ", and the least" * (not ends.complete)
+        more += f"; {doubtful.sum():,} are uncertain" * bool(doubtful.any())
+        axes.set_title(f"{which} {len(ends.eigenvalues):,}{more}")
+    return np.delete(values, 2 + np.flatnonzero(doubtful[2:]))  # The slem has its own bounds.
 
 
 def spread(found: Analysis) -> Figure | None:
