@@ -2,6 +2,7 @@
 
 from collections import Counter, OrderedDict, defaultdict, deque
 from copy import deepcopy
+from copyreg import dispatch_table
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from walklab.sampling.oracle import frozen
 
 PLAIN = frozenset({bool, int, float, str, np.int64, np.float64})
+BUILT_IN = 1 << 8  # CPython's flag for a type that cannot be changed, as those in C cannot
 CONTAINERS = frozenset({list, deque, dict, defaultdict, OrderedDict, Counter})
 
 
@@ -67,6 +69,8 @@ def _is_record(kind: Any) -> bool:
     # A frozen dataclass with slots is given these two, which only list its fields.
     if getattr(kind.__getstate__, "__module__", "") != "dataclasses":
         hooks += "__getstate__", "__setstate__"
+    if kind in dispatch_table or any(base.__flags__ & BUILT_IN for base in kind.__mro__[:-1]):
+        return False
     return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)
 
 
