@@ -133,7 +133,7 @@ def draw_eigenvalues(axes: Axes, ends: Spectrum) -> np.ndarray:
         axes.plot(turn.real, turn.imag, **style.THEORY)
         style.eigenvalue_dots(axes, values, ends.eigenvalue_errors)
         if doubtful.any():
-            axes.legend(loc="lower left", fontsize="small")
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), fontsize="small")
         axes.set(xlabel="real part", ylabel="imaginary part", aspect="equal")
         axes.set_title(f"{which} {len(values):,}")
     else:
