@@ -107,3 +107,10 @@ def test_a_study_of_the_first_release_shows_itself():
     study = load_study(Path(__file__).parent / "stored-study-1")
     assert "top_pages" in study._repr_html_()
     assert all(isinstance(figure, Figure) for figure in study.figures.values())
+
+
+def test_every_claim_of_the_first_release_is_still_drawn():
+    study = load_study(Path(__file__).parent / "stored-study-1-claims")
+    drawn = {Path(name).stem for name in study.provenance["files"] if name.endswith(".svg")}
+    assert set(study.figures) == drawn and len(drawn) == 10
+    assert all(isinstance(figure, Figure) for figure in study.figures.values())

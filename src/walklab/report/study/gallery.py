@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 #: The tables that hold rows of every claim.
 BY_CLAIM = ("claims", "comparisons")
 #: Columns that figures read and that the tables of an earlier release lack, with what was meant.
-ADDED_COLUMNS = {
+ADDED_COLUMNS: dict[str, dict[str, Any]] = {
     "pagerank": {"sigma_is_upper_bound": False},
     "mixing": {"sigma_is_upper_bound": False},
     "spectra": {"slem_is_lower_bound": False},
+    "eigenvalues": {"error": 0.0},
 }
 
 
