@@ -205,10 +205,8 @@ class Survey:
         """No weight can make up for a state that is never drawn."""
         if self._reweight is None:
             return ""
-        rng, near = (
-            np.random.default_rng([self._run.seed, 4]),
-            states[:: len(states) // PROBED_DRAWS + 1],
-        )
+        rng = np.random.default_rng([self._run.seed, 4])
+        near = states[:: len(states) // PROBED_DRAWS + 1]
         for forbidden in as_sampler(self._run.chain).forbidden(near, rng):
             with suppress(InputError), np.errstate(all="ignore"):  # It need not work there.
                 if (weighted := self._reweight(forbidden) > -np.inf).any():

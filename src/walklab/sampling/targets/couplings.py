@@ -18,12 +18,8 @@ def finite(name: str, value: float) -> float:
 
 
 def square(name: str, matrix: Any) -> sp.csr_array:
-    """A finite square matrix, whose entries may be negative. A frame's columns go by name."""
-    if isinstance(matrix, Graph) or is_foreign_graph(matrix):
-        matrix = as_graph(matrix).adjacency
-    elif is_frame(matrix):
-        matrix = labelled_csr(matrix, None, signed=True)[0]
-    elif not sp.issparse(matrix):
+    """A finite square matrix, whose entries may be negative."""
+    if not sp.issparse(matrix):
         matrix = real_array(name, matrix)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"{name} must be a square matrix; its shape is {matrix.shape}.")
@@ -36,10 +32,10 @@ def square(name: str, matrix: Any) -> sp.csr_array:
 
 
 def named_sites(matrix: Any) -> tuple[Any, Labels | None]:
-    """`matrix` for `square`, and the names of its sites if it has any. A graph is read once."""
+    """`matrix` for `square`, and the names of its sites if it is a graph or a frame."""
     if isinstance(matrix, Graph) or is_foreign_graph(matrix):
-        return (graph := as_graph(matrix)), graph.labels
-    return matrix, labelled_csr(matrix, None, signed=True)[1] if is_frame(matrix) else None
+        return (graph := as_graph(matrix)).adjacency, graph.labels
+    return labelled_csr(matrix, None, signed=True) if is_frame(matrix) else (matrix, None)
 
 
 def off_diagonal(matrix: sp.csr_array) -> sp.csr_array:
